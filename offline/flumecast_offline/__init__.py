@@ -1,0 +1,1 @@
+"""The offline trainer: PIV recordings in, model bundles out."""

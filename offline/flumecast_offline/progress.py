@@ -1,0 +1,26 @@
+"""Progress bars for long steps, on standard error."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import Progress
+
+T = TypeVar("T")
+SECONDS_BETWEEN_LINES = 5.0
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Yield `items` under a bar; where there is no terminal, print a line every few seconds."""
+    if sys.stderr.isatty():
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            yield from bar.track(items, total=total, description=description)
+        return
+    shown = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - shown > SECONDS_BETWEEN_LINES:
+            print(f"{description}: {done} of {total}", file=sys.stderr, flush=True)
+            shown = time.monotonic()

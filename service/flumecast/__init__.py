@@ -1,0 +1,20 @@
+"""The whole velocity field, live, from a few probes."""
+
+import os
+
+# onnxruntime's Linux wheel reports usage unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+TYPE_CHECKING = False  # importing typing would slow `flumecast --help`
+if TYPE_CHECKING:
+    from flumecast.model import FlumecastError, Model, load
+
+__all__ = ["FlumecastError", "Model", "load"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'flumecast' has no attribute {name!r}")
+    from flumecast import model
+
+    return getattr(model, name)

@@ -1,0 +1,1 @@
+"""The `flumecast` command: one module a subcommand, each with a function `command`."""

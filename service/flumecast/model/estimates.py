@@ -1,0 +1,68 @@
+"""What the first stage makes of samples: all that is known of each frame, short of its field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from flumecast.model.arrays import Bools, Floats, Ints
+from flumecast.model.grid import Frozen
+
+
+class Status(IntEnum):
+    OK = 0
+    DEGRADED = 1  # some channels are missing or set aside
+    OUT_OF_RANGE = 2  # the samples are unlike the training flow: do not trust the field
+    NO_DATA = 3  # no usable channel
+
+
+class Health(IntEnum):
+    OK = 0
+    MISSING = 1
+    SPIKE = 2
+    STUCK = 3
+    DISAGREES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    """One row a frame. The field is `scale * mean + coefficients @ modes`, in the basis of `condition`."""
+
+    t: Floats  # (frame,) float64
+    coefficients: Floats  # (frame, mode) float32
+    condition: Ints  # (frame,) uint8, an index into `Model.conditions`
+    scale: Floats  # (frame,) float32, free-stream speed over the training speed; 1 without that channel
+    status: Ints  # (frame,) uint8, a `Status`
+    health: Ints  # (frame, channel) uint8, a `Health`
+    misfit: Floats  # (frame,) float32; over 1 is out of range
+    uncertainty: Floats  # (frame,) float32, the expected r.m.s. error of the field, in its units
+    history: Floats  # (frame,) float32, the share of the model's memory that the feed filled; 1 if it has none
+    absent: Bools  # (frame, input), the estimator's inputs that were imputed
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __getitem__(self, rows: slice | Ints | Bools) -> Self:
+        return type(self)(*(getattr(self, name)[rows] for name in _COLUMNS))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
+
+
+_COLUMNS = [column.name for column in fields(Estimates)]
+
+
+class Event(Frozen):
+    """A change in how far the frames can be trusted, from the frame at `t` on."""
+
+    t: float
+    status: str  # a `Status` name in lower case
+    condition: str
+    channels: dict[str, str]  # the channels not in use, each with its `Health` name in lower case
+    uses_memory: bool  # False while the feed is too slow for the model's memory
+    cause: str  # one sentence; "" when all is well
