@@ -1,0 +1,35 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from flumecast.model import Grid
+from flumecast_offline.pictures import colour_limits, draw_field, draw_probes
+
+NOT_MATHS = r"$\broken{$"
+
+
+@pytest.mark.parametrize("y_down", [False, True])
+def test_a_field_is_drawn_the_right_way_up_with_grey_solids_and_plain_text(y_down):
+    grid = Grid(components=("u",), x=(0, 1, 2), y=(0, 1), units=("",), length_unit=NOT_MATHS, y_down=y_down)
+    figure = Figure()
+    axes = figure.subplots()
+    draw_field(axes, grid, np.array([[-1, np.nan, -1], [1, 1, 1]]), title=NOT_MATHS, label=NOT_MATHS)
+    draw_probes(axes, [SimpleNamespace(probe=NOT_MATHS, x=2, y=1), SimpleNamespace(probe="far", x=None, y=None)])
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    pixels = np.asarray(canvas.buffer_rgba())[::-1, :, :3]
+    low, high, solid = axes.transData.transform([(0, 0), (0, 1), (1, 0)]).astype(int)
+    assert (high[1] < low[1]) == y_down
+    assert [pixels[y, x].argmax() for x, y in (low, high)] == [2, 0]
+    assert list(pixels[solid[1], solid[0]]) == [0x8B, 0x90, 0x99]
+    assert [text.get_text() for text in axes.texts] == [NOT_MATHS]
+
+
+def test_limits_ignore_a_wild_vector_and_centre_signed_values():
+    values = np.append(np.linspace(-1, 2, 1000), -77)
+    assert colour_limits(values) == pytest.approx((-2, 2), abs=0.05)
+    assert colour_limits(values + 5) == pytest.approx((4, 7), abs=0.05)
+    assert colour_limits(np.full(3, np.nan)) == (0, 1)
