@@ -1,0 +1,1 @@
+"""Probe logs, and the parser of text tables. Text needs only numpy."""

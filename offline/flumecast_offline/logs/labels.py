@@ -1,0 +1,33 @@
+"""Names and units, as instruments and people write them above a column."""
+
+import re
+
+_BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+_LENGTH = r"(?:[mcuµμ]?m|in|px|pix|pixels?)"
+_TRAILING = re.compile(rf"(.+?)(?:\s+in\s+|\s*/\s*|[\s_]+)({_LENGTH}(?:[/_](?:s|sec|frame|dt))?|[muµμn]?s|sec)", re.I)
+_SECONDS = {
+    1e-9: ("ns", "nanoseconds"),
+    1e-6: ("us", "µs", "μs", "usec", "microseconds"),
+    1e-3: ("ms", "msec", "millis", "milliseconds"),
+    1.0: ("s", "sec", "secs", "second", "seconds"),
+    60.0: ("min", "minute", "minutes"),
+    3600.0: ("h", "hour", "hours"),
+    86400.0: ("d", "day", "days"),
+}
+SECONDS_IN = {spelling: seconds for seconds, spellings in _SECONDS.items() for spelling in spellings}
+
+
+def split_unit(label: str) -> tuple[str, str]:
+    """`U[m/s]`, `U (m/s)` and `U m/s` all give `("U", "m/s")`."""
+    label = label.strip().strip("\"'").strip()
+    if match := _BRACKETED.fullmatch(label):
+        unit = (match[2] or match[3] or "").strip()
+        return match[1], "" if unit == "-" else unit
+    if match := _TRAILING.fullmatch(label):
+        return match[1], match[2].replace("_", "/")
+    return label, ""
+
+
+def key(name: str) -> str:
+    """A name without its case, spaces and punctuation, for comparing."""
+    return re.sub(r"[\W_]", "", name.lower())
