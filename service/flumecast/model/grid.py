@@ -56,5 +56,6 @@ def _bracket(name: str, axis: tuple[float, ...], at: ArrayLike) -> tuple[Ints, I
     if outside.any():
         raise FlumecastError(f"{name} = {points[outside][0]:g} is outside the field, {axis[0]:g} to {axis[-1]:g}.")
     position = np.interp(points, axis, np.arange(len(axis)))
+    position = np.where(np.abs(position - position.round()) < 1e-3, position.round(), position)
     before = position.astype(int)
     return before, np.minimum(before + 1, len(axis) - 1), position - before

@@ -1,0 +1,95 @@
+"""Faults that show over a flow period: a channel that disagrees or has gone quiet, or a flow unlike the training one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flumecast.model.arrays import Bools, Floats, Ints
+from flumecast.model.estimates import Health
+from flumecast.model.statistics import Statistics
+from flumecast.model.trail import RunningSum
+
+LARGEST_TERM = 100.0  # in standard deviations: keeps sums finite, whatever arrives
+FEWEST_SAMPLES = 6
+CHANNELS_A_SUSPECT, MOST_SUSPECTS = 4, 3
+_COUNT, _TIME, _RESIDUAL, _VALUE, _SQUARE = range(5)
+
+
+@dataclass(frozen=True, slots=True)
+class Averages:
+    """Over the settling time, `(frame, channel)`. A window that is not yet full errs towards finding no fault."""
+
+    residual: Floats
+    variance: Floats
+    overall: Floats  # (frame,) the mean residual of the channels in use
+
+    @classmethod
+    def of(cls, sums: Floats) -> "Averages":
+        count = np.maximum(sums[:, _COUNT], FEWEST_SAMPLES)
+        means, filled = sums / count[:, None], np.minimum(sums[:, _TIME], 1)
+        residual = means[:, _RESIDUAL] * filled
+        variance = means[:, _SQUARE] - means[:, _VALUE] ** 2
+        variance[(filled < 0.9) | (sums[:, _COUNT] < FEWEST_SAMPLES)] = np.inf
+        return cls(residual, variance, residual.sum(1) / np.maximum((sums[:, _COUNT] > 0.5).sum(1), 1))
+
+
+def terms(values: Floats, residuals: Floats, present: Bools, weight: Floats) -> Floats:
+    """Each frame's share `(frame, term, channel)` of the sums; `weight` is its share of the settling time."""
+    out = np.empty((len(values), 5, values.shape[1]))
+    out[:, _COUNT], out[:, _TIME], out[:, _RESIDUAL], out[:, _VALUE] = 1, weight[:, None], residuals, values
+    np.minimum(out, LARGEST_TERM, out=out)
+    np.maximum(out, -LARGEST_TERM, out=out)
+    np.square(out[:, _VALUE], out=out[:, _SQUARE])
+    out *= present[:, None]
+    return out
+
+
+class Agreement:
+    """Sets the worst channel aside and looks again. If a few rounds do not settle it, the flow is at fault."""
+
+    def __init__(self, conditions: Sequence[Statistics], settle: float) -> None:
+        channels = len(conditions[0].centre)
+        self._disagreement = np.stack([s.disagreement for s in conditions])
+        self._quiet = np.stack([s.quiet for s in conditions])
+        self._overall = np.stack([s.misfit for s in conditions])
+        self._sums = RunningSum(5 * channels, settle)
+        # Each round keeps only its difference from the round before, so a healthy feed pays for none of them.
+        rounds = min(channels // CHANNELS_A_SUSPECT, MOST_SUSPECTS)
+        self._corrections = [RunningSum(5 * channels, settle) for _ in range(rounds)]
+
+    def judge(
+        self, t: Floats, condition: Ints, found: Floats, without: Callable[[Ints, Bools], Floats]
+    ) -> tuple[Floats, Ints | None]:
+        """Each frame's misfit, and the `Health` of the channels to set aside, if any.
+
+        `found` are the frames' `terms`; `without(rows, channels)` works those rows' terms again without some channels.
+        """
+        sums = _add(self._sums, t, found)
+        misfit, scores, quiet = self._score(sums, condition)
+        if misfit.max() <= 1:
+            return misfit, None
+        verdict, rows = np.zeros(scores.shape, np.uint8), np.arange(len(t))
+        remaining = misfit.copy()
+        for correction in self._corrections:
+            blamed = scores.max(1) > 1
+            if not blamed.any():
+                break
+            rows, sums, found, worst = rows[blamed], sums[blamed], found[blamed], scores[blamed].argmax(1)
+            verdict[rows, worst] = np.where(quiet[blamed][np.arange(len(rows)), worst], Health.STUCK, Health.DISAGREES)
+            before, found = found, without(rows, verdict[rows] > 0)
+            sums = sums + _add(correction, t[rows], found - before)
+            remaining[rows], scores, quiet = self._score(sums * (verdict[rows] == 0)[:, None], condition[rows])
+        verdict[remaining > 1] = Health.OK
+        return np.where(remaining > 1, misfit, remaining), verdict
+
+    def _score(self, sums: Floats, condition: Ints) -> tuple[Floats, Floats, Bools]:
+        averages = Averages.of(sums)
+        disagreement = averages.residual / self._disagreement.take(condition, 0)
+        stillness = np.sqrt(self._quiet.take(condition, 0) / np.maximum(averages.variance, 1e-6))
+        scores = np.maximum(disagreement, stillness)
+        return np.maximum(scores.max(1), averages.overall / self._overall.take(condition)), scores, stillness > 1
+
+
+def _add(total: RunningSum, t: Floats, found: Floats) -> Floats:
+    return total.add(t, found.reshape(len(t), -1)).reshape(found.shape)

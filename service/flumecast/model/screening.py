@@ -1,0 +1,52 @@
+"""Faults that one channel shows by itself: spikes and stuck values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flumecast.model.arrays import Floats, Ints
+from flumecast.model.estimates import Health
+from flumecast.model.manifest import Memory
+from flumecast.model.statistics import Statistics
+
+PREDECESSORS = 3
+
+
+def jumps(t: Floats, values: Floats, bridge: float) -> Floats:
+    """For all rows but the first three, the median distance to the three before; NaN if those are too long ago.
+
+    The median lets the sample after a spike pass, and a real step after two samples.
+    """
+    now = values[PREDECESSORS:]
+    a, b, c = np.abs(now - values[2:-1]), np.abs(now - values[1:-2]), np.abs(now - values[:-3])
+    median: Floats = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    median[t[PREDECESSORS:] - t[:-PREDECESSORS] > PREDECESSORS * bridge] = np.nan
+    return median
+
+
+class Screen:
+    """Passes whatever is plausible in any of the model's conditions."""
+
+    def __init__(self, conditions: Sequence[Statistics], memory: Memory) -> None:
+        self._low = np.min([s.centre - s.reach * s.deviation for s in conditions], 0)
+        self._high = np.max([s.centre + s.reach * s.deviation for s in conditions], 0)
+        self._jump = np.max([s.jump * s.deviation for s in conditions], 0)
+        self._memory = memory
+        self._t, self._values = np.full(PREDECESSORS, -np.inf), np.full((PREDECESSORS, len(self._low)), np.nan)
+        self._changed = np.full(len(self._low), -np.inf)
+
+    def health(self, t: Floats, values: Floats) -> Ints:
+        times, trail = np.concatenate((self._t, t)), np.concatenate((self._values, values))
+        self._t, self._values = times[-PREDECESSORS:], trail[-PREDECESSORS:]
+        health = np.isnan(values).view(np.uint8)  # Health.MISSING is 1
+        spikes = (values < self._low) | (values > self._high) | (jumps(times, trail, self._memory.bridge) > self._jump)
+        health[spikes] = Health.SPIKE
+        repeats = values == trail[PREDECESSORS - 1 : -1]
+        if repeats.any():
+            repeats &= (t - times[PREDECESSORS - 1 : -1] <= self._memory.stuck / 3)[:, None]
+            changed = np.maximum.accumulate(np.where(repeats, self._changed, t[:, None]))
+            health[t[:, None] - changed >= self._memory.stuck] = Health.STUCK
+            self._changed = changed[-1]
+        else:
+            self._changed.fill(t[-1])
+        return health
