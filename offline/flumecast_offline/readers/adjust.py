@@ -37,7 +37,11 @@ def _set_times(recording: Recording, rate: float | None) -> Recording:
     times, steps = recording.times, np.diff(recording.times)
     ascending = bool(np.isfinite(times).all() and (steps > 0).all())
     if rate and ascending and len(steps):  # missing frames keep their place
-        whole = steps if recording.time_unit is None else np.maximum(1, np.rint(steps / np.quantile(steps, 0.25)))
+        whole = (
+            steps
+            if recording.time_unit is None
+            else np.maximum(1, np.rint(steps / np.quantile(steps, 0.25, method="lower")))
+        )
         return replace(recording, times=np.append(0, np.cumsum(whole)) / rate, time_unit="s")
     if rate:
         return replace(recording, times=np.arange(len(times)) / rate, time_unit="s")

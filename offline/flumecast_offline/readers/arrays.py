@@ -1,7 +1,6 @@
 """Finds the field among a file's arrays, and reads it on demand."""
 
 import threading
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def read_store(name: str, store: Store, options: ReadOptions) -> Recording:
         shapes = ", ".join(f"{label} {variables[label].shape}" for label in labels.values())
         raise FlumecastError(f"The components differ in shape: {shapes}. Name those that belong with --variables.")
     coordinates = _coordinates(variables, labels, options)
-    axes, assumed = find_axes(first, coordinates, len(labels) == 1, store.matlab, options)
+    axes, assumed = find_axes(first, coordinates, len(labels) == 1, store, options)
     readers = [Frames(variables[label], _own_order(variables[label], first, axes)) for label in labels.values()]
     names = tuple("uvw"[: readers[0].components]) if "c" in axes else tuple(labels)
     if len(names) != sum(reader.components for reader in readers):
@@ -101,28 +100,19 @@ def _field_labels(variables: dict[str, Variable], options: ReadOptions) -> dict[
 
 
 def _coordinates(variables: dict[str, Variable], labels: dict[str, str], options: ReadOptions) -> dict[str, Variable]:
-    home = next(iter(labels.values())).rpartition("/")[0]
-    others = {label: v for label, v in variables.items() if label not in labels.values()}
-    beside = [label for label in others if label.rpartition("/")[0] == home and not options.coordinates]
-    found = {
-        role: others[label]
-        for role in "xyt"
-        if (label := roles.find(role, beside) or roles.coordinate(role, others, options))
-    }
-    dims = variables[next(iter(labels.values()))].dims
-    if "z" in others and others["z"].extent and ("x" in found) != ("y" in found and bool(found["y"].extent)):
-        found["y" if "x" in found else "x"] = others["z"]  # an x-z or y-z plane
+    label = next(iter(labels.values()))
+    others = {name: v for name, v in variables.items() if name not in labels.values()}
+    beside = [name for name in others if name.rpartition("/")[0] == label.rpartition("/")[0]]
+    near = beside if roles.find("x", beside) and not options.coordinates else others
+    x, y = roles.plane(near, options, lambda name: bool(others[name].extent))
+    t = roles.coordinate("t", near, options) or roles.find("t", others)
+    found = {role: name for role, name in zip("xyt", (x, y, t), strict=True) if name}
     # Dimensions with names of their own, such as (step, r, s), have coordinates under those names.
-    for role, dim in zip("xyt", dims[::-1], strict=False):
-        if role not in found and dim in others and not any(others[dim] is v for v in found.values()):
-            found[role] = others[dim] if len(others[dim].extent) == 1 and others[dim].extent[0] > 3 else _NONE
-    found = {role: v for role, v in found.items() if v is not _NONE and (role == "t" or v.extent)}
-    if "t" in found and len(found["t"].extent) > 1:
-        del found["t"]
-    return found
-
-
-_NONE = Variable(np.empty(0))
+    for role, dim in zip("xyt", variables[label].dims[::-1], strict=False):
+        if role not in found and dim in others and dim not in found.values() and others[dim].shape[0] > 3:
+            found[role] = dim
+    usable = {"x": (1, 2, 3), "y": (1, 2, 3), "t": (0, 1)}  # numbers of axes
+    return {role: others[name] for role, name in found.items() if len(others[name].extent) in usable[role]}
 
 
 def _own_order(variable: Variable, first: Variable, axes: str) -> str:
@@ -134,7 +124,7 @@ def _own_order(variable: Variable, first: Variable, axes: str) -> str:
 def _ascending(role: str, coordinate: Variable | None, length: int) -> tuple[Floats, slice]:
     if coordinate is None:
         return np.arange(float(length)), slice(None)
-    line = mesh_axis(replace(coordinate))[0]
+    line = mesh_axis(coordinate)[0]
     if len(line) != length:
         raise FlumecastError(f"{role} has {len(line)} values, but the field has {length} along it. Check --axes.")
     flip = slice(None, None, -1) if line[0] > line[-1] else slice(None)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flumecast_offline.readers.roles import natural
+from flumecast_offline.readers.roles import find, natural
 from flumecast_offline.readers.variable import Stack, Store, Variable
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -24,7 +24,7 @@ def opener(path: Path, head: bytes) -> Callable[[Path], Store] | None:
     if head.startswith(b"MATLAB 5.0 MAT"):
         return _matlab
     if head.startswith(b"\x93NUMPY"):
-        return lambda path: npy_files([path])
+        return lambda path: _npy_files([path])
     return _npz if head.startswith(b"PK\x03\x04") and b".npy" in head else None
 
 
@@ -48,7 +48,21 @@ def zarr_store(path: Path) -> Store:
     return Store(_stack_numbered(variables), dict(root.attrs))
 
 
-def npy_files(paths: list[Path]) -> Store:
+def is_npy_folder(path: Path) -> bool:
+    """Whether a folder holds one file a variable: u.npy, v.npy and perhaps x.npy, y.npy, t.npy."""
+    names = [file.stem for file in path.glob("*.npy")]
+    return (
+        len(names) < 20
+        and bool(find("u", names) and find("v", names))
+        and not any(map(re.compile(r".*\d").match, names))
+    )
+
+
+def npy_folder(path: Path) -> Store:
+    return _npy_files(sorted(path.glob("*.npy")))
+
+
+def _npy_files(paths: list[Path]) -> Store:
     arrays = {path.stem: _Npy(path) for path in paths}
     return Store({name: Variable(array) for name, array in arrays.items() if _is_numeric(array)})
 
@@ -171,14 +185,16 @@ def _in_memory(contents: dict[str, Any], matlab: bool) -> Store:
 
 
 def _stack_numbered(variables: dict[str, Variable]) -> dict[str, Variable]:
-    """Add `frame/u` for `frame_1/u`, `frame_2/u` and so on, in place of them; and `u` beside `u_001`, `u_002`."""
+    """Put `frame/u` in place of `frame_1/u`, `frame_2/u` and so on, and `u` in place of `u_001`, `u_002`."""
     families = defaultdict(list)
     for name in sorted(variables, key=natural):
         family = re.sub(r"[_ -]?\d+(\.\d+)?(?=/)|[_ -]?\d{2,}$|[_/]\d+$", "", name).strip("/")
         families[family].append(name)
     for family, names in families.items():
         if len(names) > 1 and family not in variables and (stack := _stacked(family, [variables[n] for n in names])):
-            variables = {name: v for name, v in variables.items() if name not in set(names)} | stack
+            variables |= stack
+            for name in names:
+                del variables[name]
     return variables
 
 

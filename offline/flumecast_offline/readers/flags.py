@@ -1,4 +1,4 @@
-"""Validity flags. A vector that its program masked, rejected or made up by interpolation counts as missing."""
+"""Validity flags. A masked or rejected vector is missing; one that its program replaced is kept unless `strict`."""
 
 from collections.abc import Callable
 
@@ -11,17 +11,39 @@ from flumecast_offline.readers.roles import leaf
 
 Rule = Callable[[Floats], Bools]  # true where a vector is invalid
 
-_RULES: dict[str, Rule] = {
-    **dict.fromkeys(("chc", "isvalid", "valid", "validity"), lambda flag: flag <= 0),
-    # PIVlab: 0 masked, 1 measured, 2 rejected and perhaps interpolated, 3 taken from the second peak.
+
+def _bits(flag: Floats, bits: int) -> Bools:
+    return np.nan_to_num(flag).astype(int) & bits != 0
+
+
+def _never(flag: Floats) -> Bools:
+    return np.zeros(flag.shape, bool)
+
+
+def _not_positive(flag: Floats) -> Bools:
+    return ~(flag > 0)
+
+
+# For each flag: where a vector is invalid, and where it was interpolated.
+_RULES: dict[str, tuple[Rule, Rule]] = {
+    **dict.fromkeys(("isvalid", "valid", "validity", "fluid"), (_not_positive, _never)),
+    "chc": (_not_positive, lambda flag: flag >= 4),
+    # PIVlab: 0 masked, 1 measured, 2 rejected (then NaN, or interpolated), 3 from the second peak.
     **dict.fromkeys(
         ("vectortype", "typevector", "typevectorfilt", "typevectorfiltered", "typevectororiginal"),
-        lambda flag: (flag == 0) | (flag == 2),
+        (lambda flag: flag == 0, lambda flag: flag == 2),
     ),
-    "dantecstatus": lambda flag: flag != 0,
-    "pivviewflag": lambda flag: (flag != 3) & (flag != 4),
+    # Dantec's bits: 1 rejected, 2 disabled, 4 outside, 16 substituted.
+    "dantecstatus": (lambda flag: (flag != 0) & ~_bits(flag, 16) | _bits(flag, 6), lambda flag: _bits(flag, 16)),
+    # PIVview's text: 0 disabled, 1 no result, 2 outlier, 3 valid, 4 other peak, 5 interpolated.
+    "pivviewflag": (lambda flag: flag < 3, lambda flag: flag == 5),
+    # PIVview's bits: 1 active, 2 masked, 4 no result, 8 disabled, 32 interpolated, 64 other peak.
+    "pivflags": (
+        lambda flag: (flag == 0) | _bits(flag, 2) | _bits(flag, 12) & ~_bits(flag, 96),
+        lambda flag: _bits(flag, 32),
+    ),
 }
-_OF_EITHER_SENSE = ("flag", "flags", "mask", "masked", "status", "invalid", "outlier", "outliers")
+_OF_EITHER_SENSE = ("flag", "flags", "mask", "masked", "status", "invalid", "outlier", "outliers", "solid")
 
 
 def is_flag(label: str) -> bool:
@@ -31,11 +53,12 @@ def is_flag(label: str) -> bool:
 def rule(label: str, flag: Floats, velocity: Floats, choice: FlagChoice) -> Rule:
     """How to read a flag, given one frame of it and of the velocity, whose components come first."""
     if choice == "ignore":
-        return lambda flag: np.zeros(flag.shape, bool)
-    if choice == "auto":
+        return _never
+    if choice in ("auto", "strict"):
         if known := _RULES.get(key(leaf(label))):
-            return known
-        # Zero is good, as in OpenPIV, unless that would leave only blank vectors.
+            invalid, interpolated = known
+            return invalid if choice == "auto" else lambda flag: invalid(flag) | interpolated(flag)
+        # Zero is good, as in OpenPIV, unless that would leave only blank vectors or the flag has two signs, as TSI's.
         blank = ~np.nan_to_num(velocity).any(axis=0)
         choice = "zero-bad" if blank[flag == 0].all() or flag.min() < 0 < flag.max() else "zero-good"
-    return (lambda flag: flag <= 0) if choice == "zero-bad" else (lambda flag: flag != 0)
+    return _not_positive if choice == "zero-bad" else lambda flag: (flag > 0) | (flag < 0)

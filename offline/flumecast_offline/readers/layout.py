@@ -8,7 +8,7 @@ from flumecast.model import FlumecastError
 from flumecast.model.arrays import Floats
 from flumecast_offline.readers import roles
 from flumecast_offline.readers.options import ReadOptions
-from flumecast_offline.readers.variable import Variable
+from flumecast_offline.readers.variable import Store, Variable
 
 
 def mesh_axis(variable: Variable) -> tuple[Floats, tuple[int, ...], int | None]:
@@ -29,7 +29,7 @@ def mesh_axis(variable: Variable) -> tuple[Floats, tuple[int, ...], int | None]:
 
 
 def find_axes(
-    field: Variable, coordinates: dict[str, Variable], packed: bool, matlab: bool, options: ReadOptions
+    field: Variable, coordinates: dict[str, Variable], packed: bool, store: Store, options: ReadOptions
 ) -> tuple[str, bool]:
     """A letter for each axis of `field` (- for length one), and whether convention alone settled the order.
 
@@ -63,7 +63,9 @@ def find_axes(
                 return False
         return size.get("c", 2) in (2, 3)
 
-    usual = ["yxc", "cyx", "xyc", "cxy"] if packed else []
+    matlab = store.matlab
+    usual = ["xy", "txy"] if store.attrs.get("x_first") else []
+    usual += ["yxc", "cyx", "xyc", "cxy"] if packed else []
     usual += ["yx", "xy", *(["yxt", "xyt", "tyx", "txy"] if matlab else ["tyx", "txy", "yxt", "xyt"]), "ytx", "xty"]
     if packed:
         usual += ["yxtc", "yxct"] if matlab else []

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from flumecast.model.grid import Frozen
 
-FlagChoice = Literal["auto", "zero-good", "zero-bad", "ignore"]
+FlagChoice = Literal["auto", "strict", "zero-good", "zero-bad", "ignore"]
 
 
 class ReadOptions(Frozen):
@@ -32,7 +32,7 @@ class ReadOptions(Frozen):
     velocity_scale: float = Field(1.0, gt=0, description="Multiplies the field's values.")
     velocity_unit: str | None = Field(None, description="The unit of the field's values, after scaling.")
     y_direction: Literal["up", "down"] | None = Field(None, description="Which way y and v grow in the picture.")
-    flags: FlagChoice = Field("auto", description="How to read a validity flag.")
+    flags: FlagChoice = Field("auto", description="How to read validity flags; strict also drops interpolated vectors.")
 
     @field_validator("axes")
     @classmethod

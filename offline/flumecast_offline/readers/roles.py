@@ -1,7 +1,8 @@
 """Which variable or column is which, by the names that PIV programs give them."""
 
 import re
-from collections.abc import Collection, Sequence
+from functools import lru_cache
+from collections.abc import Callable, Collection, Sequence
 
 from flumecast.model import FlumecastError
 from flumecast_offline.logs.labels import key, split_unit
@@ -39,13 +40,21 @@ def leaf(label: str) -> str:
 
 def find(role: str, labels: Collection[str]) -> str | None:
     """The label that best fits a role. Calibrated columns come before pixels, and those before bare indices."""
+    return _find(role, tuple(labels))
+
+
+@lru_cache(maxsize=64)  # every frame of a series asks the same
+def _find(role: str, labels: tuple[str, ...]) -> str | None:
     spellings = SPELLINGS[role]
     ranked = []
     for label in labels:
         name, unit = key(leaf(label)), split_unit(label)[1]
-        if name in spellings:
+        name = name if name in spellings else key(leaf(leaf(label)))  # Dantec's `x (mm)[mm]`
+        if name in spellings and "|" not in label:
             calibration = 1 if PIXELS.match(unit) else 0 if unit else 2
-            ranked.append((calibration, spellings.index(name), label.count("/"), not leaf(label).islower(), label))
+            ranked.append(
+                (calibration, spellings.index(name), label.count("/"), "'" in label, not leaf(label).islower(), label)
+            )
     return min(ranked)[-1] if ranked else None
 
 
@@ -70,14 +79,23 @@ def components(labels: Collection[str], options: ReadOptions) -> dict[str, str]:
     keys = {key(leaf(label)): label for label in labels}
     if "u1" in keys and "u2" in keys and "u0" not in keys and "u" not in found:  # counted from one
         return {role: keys[name] for role, name in zip("uvw", ("u1", "u2", "u3"), strict=True) if name in keys}
-    if "v" in found and key(leaf(found["v"])) == "v" and "vx" in keys and "vy" in keys and "u" not in keys:
-        found["v"] = keys["vy"]  # beside Vx and Vy, V or |V| is the speed
+    for letter in "uv":  # beside Vx and Vy, V is the speed; beside Ux and Uy, U is
+        if {letter, f"{letter}x", f"{letter}y"} <= keys.keys() and not {"u", "v"} <= keys.keys():
+            found[letter] = keys[letter + {"u": "x", "v": "y"}[letter]]
     return found if len(found) > 1 else {}
 
 
 def coordinate(role: str, labels: Collection[str], options: ReadOptions) -> str | None:
     given = dict(zip("xyt", options.coordinates, strict=False))
     return named(given[role], labels, "--coordinates") if role in given else find(role, labels)
+
+
+def plane(labels: Collection[str], options: ReadOptions, varies: Callable[[str], bool]) -> tuple[str | None, ...]:
+    """The labels of the two coordinates: x and y, or those that vary if the plane is x-z or z-y."""
+    x, y, z = (coordinate(role, labels, options) for role in "xyz")
+    if z and not options.coordinates and varies(z):
+        return (x, z) if not (y and varies(y)) else (z, y) if not (x and varies(x)) else (x, y)
+    return x, y
 
 
 def listing(names: Collection[str], most: int = 12) -> str:

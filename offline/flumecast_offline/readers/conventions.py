@@ -1,0 +1,53 @@
+"""Where PIV programs keep, in their array files, what others keep in coordinates and attributes."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from flumecast_offline.readers import roles
+from flumecast_offline.readers.variable import Stack, Store, Variable
+
+_SESSION_ROWS = {"x": 0, "y": 1, "u": 2, "v": 3, "typevector": 4}
+_FILTERED_ROWS = {"u": 6, "v": 7}
+
+
+def normalise(store: Store) -> Store:
+    variables, attrs = dict(store.variables), dict(store.attrs)
+    if np.ndim(attrs.get("resultslist")) in (1, 2):
+        variables = _pivlab_session(attrs["resultslist"])
+    length, speed = (_first_text(attrs, *names) for names in (("xUnits", "unitx"), ("velUnits", "unitvx")))
+    if any(roles.leaf(name).startswith("typevector") for name in variables):  # PIVlab
+        attrs["y_direction"] = "as rows"
+        stated = re.findall(r"\[([^\]]+)\]", _first_text(attrs, "units", "calibration_units"))
+        length, speed = stated if len(stated) == 2 else ("px", "px/frame")
+    if "ysign" in attrs:  # PIVMat
+        attrs["y_direction"] = "down" if "down" in str(attrs["ysign"]).lower() else "up"
+        attrs["x_first"] = True
+    for field in [variables[name] for name in ("piv_data", "velocity") if name in variables]:  # PIVview
+        if "coord_min" in field.attrs and len(field.shape) == 4:
+            for axis, (role, count) in enumerate(zip("xy", field.shape[2:0:-1], strict=True)):
+                line = np.linspace(field.attrs["coord_min"][axis], field.attrs["coord_max"][axis], count)
+                variables[role] = Variable(line, attrs={"units": field.attrs.get("coord_units", "")})
+            variables["velocity"] = replace(field, dims=("z", "y", "x", "component"))
+    for name, variable in variables.items():
+        if (length or speed) and not variable.unit and not roles.find("t", [name]):
+            unit = length if roles.find("x", [name]) or roles.find("y", [name]) else speed
+            variables[name] = replace(variable, attrs={**variable.attrs, "units": unit})
+    return replace(store, variables=variables, attrs=attrs)
+
+
+def _first_text(attrs: dict[str, Any], *names: str) -> str:
+    return next((attrs[name].strip() for name in names if isinstance(attrs.get(name), str)), "")
+
+
+def _pivlab_session(results: Any) -> dict[str, Variable]:
+    """A saved session: a row of cells for each quantity, in pixels, and a column for each frame."""
+    frames = [cells for cells in np.reshape(results, (len(results), -1)).T if np.size(cells[0])]
+
+    def cell(cells: Any, name: str) -> Variable:
+        row = _FILTERED_ROWS.get(name, len(cells))
+        return Variable(cells[row] if row < len(cells) and np.size(cells[row]) else cells[_SESSION_ROWS[name]])
+
+    return {name: Stack.variable([cell(cells, name) for cells in frames]) for name in _SESSION_ROWS if frames}

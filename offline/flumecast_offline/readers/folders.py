@@ -1,0 +1,118 @@
+"""Sorts the paths that a user gives into recordings, and the strays of a folder from its frames."""
+
+import glob
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from flumecast.model import FlumecastError
+from flumecast_offline.readers import containers, roles
+from flumecast_offline.readers.adjust import adjust
+from flumecast_offline.readers.options import ReadOptions
+from flumecast_offline.readers.series import Parsed, Spool, family, join, parse_all
+from flumecast_offline.readers.single import open_file
+from flumecast_offline.recording import Recording
+
+DEFAULTS = ReadOptions()
+MOST_DEPTH = 3  # of folders searched for frames
+
+
+def open_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
+    """A folder of frames is one recording, and so are one-frame files given together. A file of many is its own."""
+    groups: dict[Path, list[Path]] = {}  # a folder that was given, or the files given from one
+    for path in dict.fromkeys(found for path in paths for found in _expand(Path(path))):
+        groups.setdefault(path if path.is_dir() else path.parent / "*", []).append(path)
+    recordings = []
+    for members in groups.values():
+        if members[0].is_dir():
+            recordings += _open_folder(members[0], options, MOST_DEPTH)
+        else:
+            recordings += _open_files(members, options, in_folder=False)
+    return [adjust(recording, options) for recording in recordings]
+
+
+def _expand(path: Path) -> list[Path]:
+    """Wildcards are expanded here too, because Windows shells leave them alone."""
+    found = [path] if path.exists() else [Path(name) for name in sorted(glob.glob(str(path)))]  # noqa: PTH207
+    if not found:
+        raise FlumecastError(f"There is no file or folder {path}.")
+    return found
+
+
+def _open_folder(folder: Path, options: ReadOptions, depth: int) -> list[Recording]:
+    if containers.is_zarr(folder) or containers.is_npy_folder(folder):
+        return [_open_one(folder, options)]
+    entries = sorted((p for p in folder.iterdir() if not p.name.startswith(".")), key=lambda p: roles.natural(p.name))
+    fault = roles.NotAField(f"The folder {folder} holds no files.")
+    try:
+        if files := [path for path in entries if path.is_file()]:
+            return _open_files(files, options, in_folder=True)
+    except roles.NotAField as error:
+        fault = error
+    found = []
+    for inner in filter(Path.is_dir, entries if depth else []):
+        try:
+            found += _open_folder(inner, options, depth - 1)
+        except roles.NotAField:
+            continue
+    if not found:
+        raise fault
+    return found
+
+
+def _open_one(path: Path, options: ReadOptions) -> Recording:
+    try:
+        return open_file(path, options)
+    except FlumecastError as error:
+        raise type(error)(f"{path}: {error}") from error
+
+
+def _open_files(paths: list[Path], options: ReadOptions, in_folder: bool) -> list[Recording]:
+    if len(paths) == 1:
+        return [_open_one(paths[0], options)]
+    spool = Spool()
+    parsed = parse_all(paths, options, spool)
+    frames = sorted((one for one in parsed if one.grid), key=lambda one: roles.natural(one.path.name))
+    whole = [one.path for one in parsed if not one.grid and not one.fault]
+    faults = [one for one in parsed if one.fault]
+    folder = paths[0].resolve().parent
+    if not frames and not whole:
+        counts = Counter(family(one.path) for one in faults)
+        one = max(faults, key=lambda one: (not isinstance(one.fault, roles.NotAField), counts[family(one.path)]))
+        assert one.fault
+        raise type(one.fault)(f"None of {len(paths)} files in {folder} is a vector field. {one.path.name}: {one.fault}")
+
+    if in_folder and len(frames) > 1:
+        frames, whole = _series(frames, folder), []  # a file of many frames beside them is these, converted
+    elif in_folder and whole:
+        frames = []  # a mean field beside the recordings
+    used = {*whole, *(one.path for one in frames)}
+    families = set(map(family, used))
+    for one in faults:
+        # A file that is named like the frames is a broken frame, not a stray.
+        if family(one.path) in families:
+            raise FlumecastError(f"{one.path}: {one.fault} Mend it or move it away; it then counts as missing.")
+    recordings = [join(folder.name, frames, spool)] if frames else []
+    recordings += [_open_one(path, options) for path in whole]
+    strays = {
+        "no vector field": [one.path.name for one in faults],
+        "not named like the frames": [one.path.name for one in parsed if not one.fault and one.path not in used],
+    }
+    notes = [f"Skipped, as {why}: {roles.listing(names)}." for why, names in strays.items() if names]
+    return [replace(recordings[0], notes=(*notes, *recordings[0].notes)), *recordings[1:]]
+
+
+def _series(frames: list[Parsed], folder: Path) -> list[Parsed]:
+    """The frames that belong together by name. A mean field or a copy beside them is left out."""
+    counts = Counter(family(one.path) for one in frames)
+    repeated = [name for name, count in counts.most_common() if count > 1]
+    if not repeated:
+        return frames
+    rivals = [name for name in repeated if 4 * counts[name] > counts[repeated[0]]]
+    if len(rivals) > 1:
+        patterns = [name.replace("#", "*") for name in rivals]
+        raise FlumecastError(
+            f"{folder} holds several series: {roles.listing(patterns)}. Give the files of one, or a folder for each."
+        )
+    return [one for one in frames if family(one.path) == repeated[0]]

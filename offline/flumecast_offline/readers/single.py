@@ -1,0 +1,63 @@
+"""Opens one file, in the format that its content shows."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from flumecast.model import FlumecastError
+from flumecast_offline.readers import containers, davis, roles
+from flumecast_offline.readers.arrays import read_store
+from flumecast_offline.readers.conventions import normalise
+from flumecast_offline.readers.dialects import Section
+from flumecast_offline.readers.options import ReadOptions
+from flumecast_offline.readers.text import from_columns, read_text
+from flumecast_offline.readers.variable import Store
+from flumecast_offline.recording import Recording
+
+_OTHER_FORMATS = {
+    b"#!TDV": "It is binary Tecplot. Export ASCII Tecplot instead.",
+    b"\xff\xfe": "It is UTF-16 text. Save it as UTF-8.",
+    b"\xfe\xff": "It is UTF-16 text. Save it as UTF-8.",
+    b"version https://git-lfs": "It is a Git LFS pointer. Fetch the data with `git lfs pull`.",
+}
+
+
+def open_file(path: Path, options: ReadOptions) -> Recording:
+    """Errors do not name the file: the caller does."""
+    if path.is_dir():
+        return open_store(path, containers.zarr_store if containers.is_zarr(path) else containers.npy_folder, options)
+    with path.open("rb") as file:
+        head = file.read(512)
+    if opener := containers.opener(path, head):
+        return open_store(path, opener, options)
+    if davis.is_vc7(path, head):
+        return _by_library(lambda: davis.read_vc7(path))
+    for signature, cause in _OTHER_FORMATS.items():
+        if head.startswith(signature):
+            raise roles.NotAField(cause)
+    if not head or b"\0" in head:
+        raise roles.NotAField("It is in no known format of vector fields." if head else "It is empty.")
+    return read_text(path, options)
+
+
+def open_store(path: Path, opener: Callable[[Path], Store], options: ReadOptions) -> Recording:
+    def read() -> Recording:
+        store = normalise(opener(path))
+        lists = {label: v for label, v in store.variables.items() if len(v.extent) == 1}
+        if not any(len(v.extent) > 1 for v in store.variables.values()) and roles.components(lists, options):
+            length = max(v.extent for v in lists.values())  # a table, stored by column
+            columns = {
+                f"{roles.leaf(n)} [{v.unit}]": v.values().ravel() for n, v in lists.items() if v.extent == length
+            }
+            return from_columns(path.name, columns, Section([]), options)
+        return read_store(path.name, store, options)
+
+    return _by_library(read)
+
+
+def _by_library(read: Callable[[], Recording]) -> Recording:
+    try:
+        return read()
+    except (FlumecastError, ImportError):
+        raise
+    except Exception as error:  # each format's library has its own ways to fail on a damaged file
+        raise FlumecastError(f"It is damaged, or not what it seems: {error or type(error).__name__}") from error
