@@ -54,6 +54,7 @@ def find_axes(
         for letter, dim in zip(letters, dims, strict=True):
             stated = [r for r in "txy" if dim and r in coordinates and coordinates[r].dims == (dim,)]
             stated = stated or [r for r in "txy" if roles.find(r, [dim])]
+            stated = ["c"] if dim.lower() in ("c", "comp", "component", "components") else stated
             if stated and letter != stated[0]:
                 return False
         for role, (line, shape, along) in meshes.items():

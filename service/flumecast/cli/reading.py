@@ -2,14 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any, get_origin
 
 import typer
 from pydantic import BaseModel, ValidationError
 
-from flumecast.model import FlumecastError
+from flumecast.model import Calibration, FlumecastError
 from flumecast.model.errors import explain
+from flumecast_offline.logs import LogOptions
 from flumecast_offline.readers.options import ReadOptions
 
 Command = Callable[..., None]
@@ -22,7 +25,9 @@ def _flags_for(options: type[BaseModel], parameter: str) -> Callable[[Command], 
     def flag(name: str) -> inspect.Parameter:
         field = options.model_fields[name]
         kind: Any = list[str] if name in lists else field.annotation
-        option = typer.Option(help=field.description, metavar="A,B,..." if name in lists else None)
+        option = typer.Option(
+            "--" + name.replace("_", "-"), help=field.description, metavar="A,B,..." if name in lists else None
+        )
         return inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
         )
@@ -49,3 +54,20 @@ def _flags_for(options: type[BaseModel], parameter: str) -> Callable[[Command], 
 
 
 with_read_options = _flags_for(ReadOptions, "read")
+with_log_options = _flags_for(LogOptions, "log")
+
+
+def tell(note: str) -> None:
+    print(f"Note: {note}", file=sys.stderr, flush=True)
+
+
+def read_calibration(path: Path | None) -> Calibration | None:
+    try:
+        return Calibration.model_validate_json(path.read_text("utf-8-sig", "replace")) if path else None
+    except ValidationError as error:
+        raise FlumecastError(f"{path} is no calibration from `flumecast check --calibrate`: {explain(error)}") from None
+
+
+def require_new(output: Path, inputs: Sequence[Path]) -> None:
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise FlumecastError(f"{output} is one of the inputs. Give another name after -o.")

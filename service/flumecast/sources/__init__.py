@@ -1,0 +1,1 @@
+"""Where `flumecast feed` gets its lines, and where it keeps samples until the server has them."""
