@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from flumecast.model import FlumecastError
+from flumecast_offline.readers import open_recordings
+from flumecast_offline.simulator import cylinder, stall
+from flumecast_offline.simulator.__main__ import main
+
+
+@pytest.fixture(scope="module")
+def stalled():
+    simulation = stall(41, stride=4, speed=1.25, taps=3)
+    return simulation, simulation.recording()
+
+
+def test_the_cylinder_sheds_steadily_at_the_known_strouhal_number():
+    wake = cylinder(100, stride=2, vorticity=True).recording()
+    fields, x, y = wake.read(0, 100)[:, 0], wake.grid.x, wake.grid.y
+    signal = fields[:, y.index(0), x.index(3)]
+    rising = np.flatnonzero((signal[:-1] < 0) & (signal[1:] >= 0))
+    crossings = [np.interp(0, signal[i : i + 2], wake.times[i : i + 2]) for i in rising]
+    strouhal = 1 / np.diff(crossings)
+    assert strouhal.mean() == pytest.approx(0.165, rel=0.04)  # in an unbounded stream; blockage raises it
+    assert np.ptp(strouhal) < 5e-4
+    assert fields[:, y.index(0.6), x.index(0)].max() < 0 < fields[:, y.index(-0.6), x.index(0)].min()
+
+
+def test_the_aerofoil_is_stalled_in_a_stream_of_the_speed_asked_for(stalled):
+    simulation, recording = stalled
+    u = recording.read(0, 41)[:, 0]
+    x, y = np.meshgrid(recording.grid.x, recording.grid.y)
+    solid = np.isnan(u[0])
+    assert np.degrees(np.arctan(np.polyfit(x[solid], y[solid], 1)[0])) == pytest.approx(-22, abs=2)
+    assert 1.25 < u[:, [0, -1]].mean() < 1.6  # the stream speeds up to pass the body and its wake
+    assert np.nanmin(u.mean(0)[(x < 1) & (y > -0.4 * x)]) < -0.2
+    assert (simulation.pressures.mean(0) < -0.3).all()
+    assert all(y > -np.tan(np.radians(22)) * x for x, y in simulation.taps.values())
+
+
+def test_the_command_writes_the_same_flow_with_slow_fields_and_fast_taps(stalled, tmp_path):
+    simulation, recording = stalled
+    main(["stall", str(tmp_path / "a.nc"), "--frames=41", "--stride=4", "--speed=1.25", "--taps=3", "--field-every=20"])
+    (written,) = open_recordings([tmp_path / "a.nc"])
+    assert (written.grid, written.time_unit) == (recording.grid, "c/U")
+    np.testing.assert_allclose(written.times, recording.times[::20])
+    np.testing.assert_array_equal(written.read(0, 3), recording.read(0, 41)[::20])
+    log = np.genfromtxt(tmp_path / "a.taps.csv", delimiter=",", names=True)
+    np.testing.assert_allclose(log["time"], simulation.times)
+    np.testing.assert_allclose(log["tap3"], simulation.pressures[:, 2], rtol=1e-5)
+
+
+def test_a_setting_out_of_range_is_refused_with_the_range(tmp_path):
+    with pytest.raises(FlumecastError, match=r"speed is 3; it must be from 0\.5 to 1\.5"):
+        stall(speed=3)
+    with pytest.raises(SystemExit, match="frames is 0"):
+        main(["cylinder", str(tmp_path / "a.nc"), "--frames", "0"])
+    assert not list(tmp_path.iterdir())
