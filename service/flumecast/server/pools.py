@@ -1,0 +1,23 @@
+"""Work that leaves the event loop. Each kind has its own threads, so a query never queues ahead of a feed."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Pool:
+    def __init__(self, name: str, threads: int) -> None:
+        self._executor = ThreadPoolExecutor(threads, name)
+
+    def __call__(self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> asyncio.Future[T]:
+        """Starts at once, awaited or not."""
+        return asyncio.wrap_future(self._executor.submit(work, *arguments, **options))
+
+
+live = Pool("live", 8)  # estimating and decoding what has just arrived
+disk = Pool("disk", 8)  # commits, and opening runs
+query = Pool("query", 2)  # whatever viewers and REST ask for

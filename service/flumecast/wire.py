@@ -1,0 +1,164 @@
+"""Every message that crosses a socket, binary and JSON. docs/protocol.md describes them."""
+
+import struct
+from functools import cache
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
+
+from flumecast.model import Calibration, Channel, Event, Grid
+
+MAX_SEQ = 2**53 - 1  # exact in JavaScript and in MATLAB's doubles
+MAX_MESSAGE_BYTES = 16 * 2**20
+RESTARTING = 1012  # the close code that asks a client to come back
+HEADER_START = struct.Struct("<QdI4fBB2x")  # `header_dtype` up to its values
+
+Records = NDArray[np.void]
+Reply = Literal["ack", "field", "coefficients", "points"]
+Seq = Annotated[int, Field(ge=0, le=MAX_SEQ)]
+
+
+@cache
+def sample_dtype(channels: int) -> np.dtype[np.void]:
+    """A binary sample. A NaN value is missing; a NaN time is `seq / rate`."""
+    return np.dtype([("seq", "<u8"), ("t", "<f8"), ("values", "<f4", (channels,))])
+
+
+@cache
+def header_dtype(channels: int) -> np.dtype[np.void]:
+    """The start of a binary frame, padded to a multiple of 8 bytes. The float32 payload follows it."""
+    return np.dtype(
+        [
+            ("seq", "<u8"),
+            ("t", "<f8"),
+            ("skipped", "<u4"),
+            ("misfit", "<f4"),
+            ("uncertainty", "<f4"),
+            ("scale", "<f4"),
+            ("history", "<f4"),
+            ("status", "u1"),
+            ("condition", "u1"),
+            ("reserved", "<u2"),
+            ("values", "<f4", (channels,)),
+            ("health", "u1", (channels,)),
+        ],
+        align=True,
+    )
+
+
+def _whole(number: object) -> object:
+    """LabVIEW and MATLAB may write a counter as 3.0."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+class Sample(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    type: Literal["sample"] = "sample"
+    seq: Annotated[Seq, BeforeValidator(_whole)] | None = None
+    t: float | None = None
+    values: list[float | None]
+
+
+class Auth(BaseModel):
+    """The first message of a client that cannot set a header. Ignored where no token is needed."""
+
+    type: Literal["auth"] = "auth"
+    token: str = Field(repr=False)
+
+
+class Calibrate(BaseModel):
+    """Corrects the run's samples from the next one on. The record keeps the raw values."""
+
+    type: Literal["calibration"] = "calibration"
+    calibration: Calibration | None
+
+
+class Seen(BaseModel):
+    """Lets the server send this many more frames, on a socket opened with `ahead`."""
+
+    type: Literal["seen"] = "seen"
+    frames: int = Field(default=1, ge=1, le=2**31)
+
+
+class Hello(BaseModel):
+    type: Literal["hello"] = "hello"
+    run: str
+    model: str
+    digest: str
+    next_seq: int  # for a feeder, every earlier seq is on disk or a gap
+    last_t: float | None
+    rate: float
+    time_unit: str | None
+    channels: tuple[Channel, ...]
+    grid: Grid
+    conditions: tuple[str, ...]
+    calibration: Calibration | None
+    state: Event | None  # the latest event
+    header_bytes: int
+    reply: Reply
+    shape: tuple[int, ...]  # of the payload: (layer, y, x), (layer, point) or (mode,)
+    layers: tuple[str, ...]
+    x: tuple[float, ...]  # of the payload's columns or points
+    y: tuple[float, ...]
+
+
+class Ack(BaseModel):
+    """Every seq up to this one is on disk or recorded as a gap."""
+
+    type: Literal["ack"] = "ack"
+    seq: int
+
+
+class Gap(BaseModel):
+    """Seqs `first` to `last` have no sample, and never will."""
+
+    type: Literal["gap"] = "gap"
+    first: int
+    last: int
+    reason: str
+
+
+class Change(Event):
+    """An `Event` on the wire."""
+
+    type: Literal["event"] = "event"
+
+
+class Heartbeat(BaseModel):
+    """Sent to watchers twice a second."""
+
+    type: Literal["heartbeat"] = "heartbeat"
+    live: bool  # a feeder is connected
+    next_seq: int
+    acked: int  # -1 before the first ack
+    rate: float = 0  # samples a second, lately
+    idle: float | None = None  # seconds since the latest sample came, if one has since the run was opened
+    latency: float | None = None  # seconds from a sample's arrival to its frame's sending, lately, on this socket
+    skipped: int = 0  # on this socket, in all
+    fault: str | None = None  # why the run is not being recorded, or not reaching this replica
+
+
+class Error(BaseModel):
+    """The one error shape, on sockets and in REST."""
+
+    type: Literal["error"] = "error"
+    code: str
+    message: str
+    seq: int | None = None  # the first sample concerned
+    last: int | None = None  # and the last
+
+
+Command = Auth | Calibrate | Seen
+Notice = Hello | Ack | Gap | Change | Heartbeat | Error
+COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
+NOTICE: TypeAdapter[Notice] = TypeAdapter(Annotated[Notice, Field(discriminator="type")])
+
+
+def samples_from(seq: Any, t: Any, values: NDArray[Any]) -> Records:
+    """Binary samples from `(sample, channel)` values."""
+    samples = np.empty(len(values), sample_dtype(values.shape[1]))
+    samples["seq"], samples["t"], samples["values"] = seq, t, values
+    return samples
