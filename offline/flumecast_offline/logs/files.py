@@ -41,11 +41,11 @@ def open_log(path: Path, options: LogOptions, note: Note, channels: int = 0) -> 
 
 def _blocks(path: Path, log: TextLog, options: LogOptions, note: Note) -> Iterator[Rows]:
     with path.open(encoding=ENCODING, errors="replace") as file:
-        while text := file.read(BLOCK_CHARACTERS) + file.readline(BLOCK_CHARACTERS):
+        while text := file.read(BLOCK_CHARACTERS) + file.readline():
             if rows := log.take(text.removesuffix("\n").split("\n")):
                 yield rows
     if log.faults > max(MOST_FAULT_NOTES, log.rows // 5):
-        raise FlumecastError(f"{path}: {log.faults} lines could not be read, beside {log.rows} rows. Is it one table?")
+        raise FlumecastError(f"{path}: too many lines ({log.faults}) cannot be read, such as {log.last_fault}.")
     if log.faults > MOST_FAULT_NOTES:
         note(f"{path}: {log.faults} lines in all could not be read in full.")
     if log.poor:

@@ -49,7 +49,7 @@ class LiveMerger:
             self._waiting.append((index, rows, now - self._began))
 
     def end(self, index: int) -> None:
-        if self._heard.pop(index, None) is None:
+        if self._heard.pop(index, None) is None and self._logs[1:]:
             raise FlumecastError(f"{self._logs[index].source} ended without a row of numbers.")
 
     def take(self, now: float) -> Rows | None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from flumecast.model.arrays import Floats
 from flumecast_offline.logs.cells import Clock, DateOrder, decimal_mark, is_clock, number, split
+from flumecast_offline.logs.labels import split_unit
 
 T = TypeVar("T")
 ENCODING = "utf-8-sig"
@@ -21,6 +22,7 @@ COMMENTS = ("#", "%", "//", "!", "```")
 _SAMPLE_ROWS = 9
 _DIGIT = re.compile(r"(?<![^\W\d])(?<![\d_])\d")  # one that is no part of a name such as X0
 _UNIT = re.compile(r"|-|\[.*\]|\(.*\)|[mcuµnk]?(s|sec|m|V|A|Pa|N|Hz)|[a-zµ]+/[a-z]+.?\d?|%|°\w?|deg\w*|px|pixels?|dB")
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)? ?((?![eE]$)(?:[^\W\d_]|[°%])(?:[^\W\d_]|/){0,5})")
 
 
 class Kind(Enum):
@@ -39,6 +41,7 @@ class Table:
     start: int = 0  # the index of the first row's line
     labels: list[str] = field(default_factory=list)  # empty if there is no header
     date_order: DateOrder | None = None
+    suffixes: dict[int, str] = field(default_factory=dict)  # by column, a unit that is written in every cell
     _clocks: dict[int, Clock] = field(default_factory=dict)
 
     def parse(self, lines: Sequence[str], fault: Callable[[int, str], None]) -> Floats:
@@ -84,7 +87,7 @@ class Table:
 
     def _value(self, column: int, cell: str) -> float | None:
         if self.kinds[column] is Kind.NUMBER:
-            return number(cell, self.marks[column])
+            return number(cell.removesuffix(self.suffixes.get(column, "")).rstrip(), self.marks[column])
         if self.kinds[column] is Kind.CLOCK:
             return self._clocks.setdefault(column, Clock(self.date_order)).seconds(cell)
         return {"valid": 1.0, "true": 1.0, "false": 0.0}.get(cell.lower(), math.nan)
@@ -99,7 +102,11 @@ class Table:
             or _has_number(cells[len(self.kinds) :])
         ):
             return False
-        kinds = [_kind(cells[column]) for column in used if cells[column]]
+        kinds = [
+            _kind(cells[column].removesuffix(self.suffixes.get(column, "")).rstrip())
+            for column in used
+            if cells[column]
+        ]
         right = sum(kind is not Kind.TEXT for kind in kinds)
         if right == len(kinds):  # but not a row of units such as `-,-`, nor pandas's header `,0,1`
             numbered = cells == ["", *map(str, range(len(cells) - 1))]
@@ -125,6 +132,9 @@ def sniff(lines: Sequence[str], date_order: DateOrder | None = None) -> Table | 
     if separator:  # empty cells at the end of some rows still count
         width = max(len(_trimmed(row)) for row in rows if len(row) == _commonest([len(row) for row in rows]))
     columns = [[row[column] for row in rows if len(row) >= width and row[column]] for column in range(width)]
+    suffixes = {index: suffix for index, cells in enumerate(columns) if (suffix := _suffix(cells))}
+    for index, suffix in suffixes.items():
+        columns[index] = [cell.removesuffix(suffix).rstrip() for cell in columns[index]]
     kinds = [_column_kind(cells) for cells in columns]
     if Kind.NUMBER not in kinds:
         return None
@@ -133,12 +143,14 @@ def sniff(lines: Sequence[str], date_order: DateOrder | None = None) -> Table | 
         for cells, kind in zip(columns, kinds, strict=True)
     ]
     usual = _commonest([mark for mark in own if mark] or [""])
-    table = Table(separator, kinds, [mark or usual for mark in own], date_order=date_order)
+    table = Table(separator, kinds, [mark or usual for mark in own], date_order=date_order, suffixes=suffixes)
     start = next((index for index, line in enumerate(lines) if table.is_row(line)), None)
     if start is None:
         return None
     table.start = start
     table.labels = _header(lines[:start], separator, width)
+    for index, suffix in suffixes.items() if table.labels else ():
+        table.labels[index] = f"{split_unit(table.labels[index])[0]} [{suffix}]"
     # Named columns that are empty so far may fill later.
     spare = len(table.labels) - width if table.labels else 0
     filled = all(len(row) >= width + spare for row in rows)
@@ -154,7 +166,7 @@ def _best_split(sample: list[str]) -> tuple[str | None, list[list[str]]]:
         if separator and 2 * sum(separator in line for line in sample) < len(sample):
             continue
         rows = [split(line, separator) for line in sample]
-        kinds = [[_kind(cell) for cell in row] for row in rows]
+        kinds = [[Kind.NUMBER if _WITH_UNIT.fullmatch(cell) else _kind(cell) for cell in row] for row in rows]
         broken = sum(
             kind is Kind.TEXT and len(_DIGIT.findall(cell))
             for row, own in zip(rows, kinds, strict=True)
@@ -195,6 +207,11 @@ def _header(lines: Sequence[str], separator: str | None, width: int) -> list[str
 
 def _kind(cell: str) -> Kind:
     return Kind.NUMBER if number(cell) is not None else Kind.CLOCK if is_clock(cell) else Kind.TEXT
+
+
+def _suffix(cells: list[str]) -> str:
+    units = {match[1] if (match := _WITH_UNIT.fullmatch(cell)) else "" for cell in cells}
+    return units.pop() if len(units) == 1 else ""
 
 
 def _column_kind(cells: list[str]) -> Kind:

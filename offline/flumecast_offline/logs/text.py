@@ -14,7 +14,18 @@ from flumecast_offline.logs.options import LogOptions, numbers
 from flumecast_offline.logs.table import HEAD_LINES, Kind
 from flumecast_offline.logs.track import Column, Note, Rows, Track, is_source
 
-_TIMES = ("time", "t", "times", "timestamp", "elapsed", "elapsedtime", "reltime", "relativetime", "arrivaltime", "zeit")
+_TIMES: tuple[str, ...] = (
+    "time",
+    "t",
+    "times",
+    "timestamp",
+    "elapsed",
+    "elapsedtime",
+    "reltime",
+    "relativetime",
+    "arrivaltime",
+    "zeit",
+)
 _TIMES += ("seconds", "sec", "millis", "micros", "temps", "tiempo", "unixtime", "epoch")
 _COUNTERS = ("counter", "frame", "seq", "sample", "index", "scan")
 _NO_SIGNAL = ("", "row", "tt", "transittime", "correlation", *_COUNTERS)
@@ -36,6 +47,7 @@ class TextLog:
         self.track: Track | None = None
         self.clocks = 1
         self.faults = self.rows = self.poor = 0
+        self.last_fault = ""
         self._format: Format | None = None
         self._head: list[str] = []
         self._time: list[int] = []  # the columns that add up to the time
@@ -78,8 +90,9 @@ class TextLog:
     def _fault(self, index: int, why: str) -> None:
         if not (self._format and self._format.has_segments and why.startswith("skipped the text")):
             self.faults += 1
+            self.last_fault = f"line {self._line + index + 1}: {why}" if index >= 0 else why
             if self.faults <= MOST_FAULT_NOTES:
-                self._note(f"{self.source}{f', line {self._line + index + 1}' if index >= 0 else ''}: {why}.")
+                self._note(f"{self.source}, {self.last_fault}.")
 
     def _choose_columns(self, form: Format, first: Floats) -> None:
         kinds, options = form.table.kinds, self._options

@@ -45,10 +45,10 @@ def read_log(path: Path, options: LogOptions = DEFAULTS) -> Log:
     mapping = tuple(f"{name}=#{column.number}" for name, column in zip(picked, columns, strict=True))
     timed = any(track.time_unit is not None for track in tracks)
     target = Target(channels, 1.0, "s" if timed else None)
-    t, values = _joined(_merged(opened, target, options.model_copy(update={"map": mapping}), notes.append))
+    times, values = _joined(_merged(opened, target, options.model_copy(update={"map": mapping}), notes.append))
     scaled = numbers(options.gain)
     units = tuple("" if {name, ""} & set(scaled) else column.unit for name, column in zip(picked, columns, strict=True))
-    return Log(t if timed else None, values, tuple(picked), units, tuple(notes))
+    return Log(times if timed else None, values, tuple(picked), units, tuple(notes))
 
 
 def read_samples(

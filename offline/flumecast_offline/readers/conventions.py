@@ -15,7 +15,7 @@ _FILTERED_ROWS = {"u": 6, "v": 7}
 
 def normalise(store: Store) -> Store:
     variables, attrs = dict(store.variables), dict(store.attrs)
-    if np.ndim(attrs.get("resultslist")) in (1, 2):
+    if np.ndim(attrs.get("resultslist", 0)) in (1, 2):
         variables = _pivlab_session(attrs["resultslist"])
     length, speed = (_first_text(attrs, *names) for names in (("xUnits", "unitx"), ("velUnits", "unitvx")))
     if any(roles.leaf(name).startswith("typevector") for name in variables):  # PIVlab

@@ -74,7 +74,8 @@ def _dantec(lines: list[str], head: str) -> Section:
 
 def _tecplot(text: str) -> Iterator[Section]:
     """Ordered zones, packed by point or by block. TSI's .vec is this with its header on one line."""
-    position, labels, preamble = 0, [], ""
+    position, preamble = 0, ""
+    labels: list[str] = []
     while values := _VALUES_LINE.search(text, position):
         header = text[position : values.start()]
         following = min(

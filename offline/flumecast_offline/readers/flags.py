@@ -10,14 +10,19 @@ from flumecast_offline.readers.options import FlagChoice
 from flumecast_offline.readers.roles import leaf
 
 Rule = Callable[[Floats], Bools]  # true where a vector is invalid
+MOST_FLAGGED = 0.75
 
 
 def _bits(flag: Floats, bits: int) -> Bools:
-    return np.nan_to_num(flag).astype(int) & bits != 0
+    return np.asarray(np.nan_to_num(flag).astype(int) & bits, bool)
 
 
 def _never(flag: Floats) -> Bools:
     return np.zeros(flag.shape, bool)
+
+
+def _not_zero(flag: Floats) -> Bools:
+    return (flag > 0) | (flag < 0)
 
 
 def _not_positive(flag: Floats) -> Bools:
@@ -26,6 +31,7 @@ def _not_positive(flag: Floats) -> Bools:
 
 # For each flag: where a vector is invalid, and where it was interpolated.
 _RULES: dict[str, tuple[Rule, Rule]] = {
+    **dict.fromkeys(("flags", "masked", "invalid", "outlier", "outliers", "solid"), (_not_zero, _never)),
     **dict.fromkeys(("isvalid", "valid", "validity", "fluid"), (_not_positive, _never)),
     "chc": (_not_positive, lambda flag: flag >= 4),
     # PIVlab: 0 masked, 1 measured, 2 rejected (then NaN, or interpolated), 3 from the second peak.
@@ -43,7 +49,7 @@ _RULES: dict[str, tuple[Rule, Rule]] = {
         lambda flag: _bits(flag, 32),
     ),
 }
-_OF_EITHER_SENSE = ("flag", "flags", "mask", "masked", "status", "invalid", "outlier", "outliers", "solid")
+_OF_EITHER_SENSE = ("flag", "mask", "status")
 
 
 def is_flag(label: str) -> bool:
@@ -58,7 +64,8 @@ def rule(label: str, flag: Floats, velocity: Floats, choice: FlagChoice) -> Rule
         if known := _RULES.get(key(leaf(label))):
             invalid, interpolated = known
             return invalid if choice == "auto" else lambda flag: invalid(flag) | interpolated(flag)
-        # Zero is good, as in OpenPIV, unless that would leave only blank vectors or the flag has two signs, as TSI's.
-        blank = ~np.nan_to_num(velocity).any(axis=0)
-        choice = "zero-bad" if blank[flag == 0].all() or flag.min() < 0 < flag.max() else "zero-good"
-    return _not_positive if choice == "zero-bad" else lambda flag: (flag > 0) | (flag < 0)
+        # Zero is good, as in OpenPIV, unless that would reject nearly all vectors, or the flag has two signs, as TSI's.
+        of_vectors = flag[np.asarray(np.nan_to_num(velocity).any(axis=0))]
+        rejects_most = np.count_nonzero(of_vectors) > MOST_FLAGGED * of_vectors.size
+        choice = "zero-bad" if rejects_most or flag.min() < 0 < flag.max() else "zero-good"
+    return _not_positive if choice == "zero-bad" else _not_zero

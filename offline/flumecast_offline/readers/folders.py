@@ -9,19 +9,21 @@ from pathlib import Path
 from flumecast.model import FlumecastError
 from flumecast_offline.readers import containers, roles
 from flumecast_offline.readers.adjust import adjust
+from flumecast_offline.readers.numbering import family, runs
 from flumecast_offline.readers.options import ReadOptions
-from flumecast_offline.readers.series import Parsed, Spool, family, join, parse_all
+from flumecast_offline.readers.series import Parsed, Spool, join, parse_all
 from flumecast_offline.readers.single import open_file
 from flumecast_offline.recording import Recording
 
 DEFAULTS = ReadOptions()
+LARGEST_TEXT_FRAME = 2**25
 MOST_DEPTH = 3  # of folders searched for frames
 
 
 def open_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
     """A folder of frames is one recording, and so are one-frame files given together. A file of many is its own."""
     groups: dict[Path, list[Path]] = {}  # a folder that was given, or the files given from one
-    for path in dict.fromkeys(found for path in paths for found in _expand(Path(path))):
+    for path in dict.fromkeys(found for given in paths for found in _expand(Path(given))):
         groups.setdefault(path if path.is_dir() else path.parent / "*", []).append(path)
     recordings = []
     for members in groups.values():
@@ -30,6 +32,23 @@ def open_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> l
         else:
             recordings += _open_files(members, options, in_folder=False)
     return [adjust(recording, options) for recording in recordings]
+
+
+def holds_fields(path: Path, options: ReadOptions) -> bool:
+    """Whether `path` is PIV data rather than a probe log."""
+    path = _expand(path)[0]
+    if path.is_dir():
+        return True
+    with path.open("rb") as file:
+        head = file.read(512)
+    if b"\0" in head or containers.opener(path, head):
+        return not head.startswith(b"TDSm")
+    try:
+        return path.stat().st_size < LARGEST_TEXT_FRAME and bool(open_file(path, options))
+    except roles.NotAField:
+        return False
+    except FlumecastError:
+        return True
 
 
 def _expand(path: Path) -> list[Path]:
@@ -93,7 +112,8 @@ def _open_files(paths: list[Path], options: ReadOptions, in_folder: bool) -> lis
         # A file that is named like the frames is a broken frame, not a stray.
         if family(one.path) in families:
             raise FlumecastError(f"{one.path}: {one.fault} Mend it or move it away; it then counts as missing.")
-    recordings = [join(folder.name, frames, spool)] if frames else []
+    parts = [frames[run] for run in runs([one.path for one in frames])] if frames else []
+    recordings = [join(part[0].path.stem if parts[1:] else folder.name, part, spool) for part in parts]
     recordings += [_open_one(path, options) for path in whole]
     strays = {
         "no vector field": [one.path.name for one in faults],

@@ -1,8 +1,8 @@
 """Which variable or column is which, by the names that PIV programs give them."""
 
 import re
-from functools import lru_cache
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 
 from flumecast.model import FlumecastError
 from flumecast_offline.logs.labels import key, split_unit
@@ -15,7 +15,17 @@ _COMPONENT = (
     *("averagevelocity{c}", "avgv{a}", "velocity{n}", "u{n}", "{c}inst", "{c}all", "{c}piv", "{c}{c}", "{c}s"),
     *("displacement{c}", "displacement{a}", "{a}displacement", "{c}pix", "{c}px", "d{a}"),
 )
-_AXIS = ("{a}", "{a}mm", "{a}m", "position{a}", "{a}position", "{a}pos", "pos{a}", "coordinate{a}", "{a}coordinate")
+_AXIS: tuple[str, ...] = (
+    "{a}",
+    "{a}mm",
+    "{a}m",
+    "position{a}",
+    "{a}position",
+    "{a}pos",
+    "pos{a}",
+    "coordinate{a}",
+    "{a}coordinate",
+)
 _AXIS += ("{a}coord", "{a}coords", "{a}grid", "grid{a}", "{a}{a}", "{a}s", "{a}g", "points{n}", "{a}pix", "{a}px")
 SPELLINGS: dict[str, tuple[str, ...]] = {
     **{

@@ -1,7 +1,6 @@
 """Many files of one frame each, as one recording. They are parsed once, on every core, into a temporary file."""
 
 import os
-import re
 import tempfile
 import threading
 import weakref
@@ -17,9 +16,10 @@ import numpy as np
 from flumecast.model import FlumecastError, Grid
 from flumecast.model.arrays import Floats
 from flumecast_offline.readers import roles
+from flumecast_offline.readers.grids import grid_difference
+from flumecast_offline.readers.numbering import frame_numbers
 from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.single import open_file
-from flumecast_offline.readers.text import same_grid
 from flumecast_offline.recording import Recording
 
 PARALLEL_BYTES = 2**26  # below this, starting processes costs more than it saves
@@ -40,11 +40,6 @@ class Parsed:
     notes: tuple[str, ...] = ()
     slot: int = -1  # its place in the spool
     checksum: int = 0
-
-
-def family(path: Path) -> str:
-    """What the names of a series' files have in common."""
-    return re.sub(r"[0-9]+", "#", path.name.lower())
 
 
 class Spool:
@@ -118,10 +113,10 @@ def join(name: str, frames: list[Parsed], spool: Spool) -> Recording:
     usual = Counter(grid.shape for grid in grids).most_common(1)[0][0]
     model, grid = next((frame, grid) for frame, grid in zip(frames, grids, strict=True) if grid.shape == usual)
     for frame, own in zip(frames, grids, strict=True):
-        if not same_grid(own, grid):
+        if difference := grid_difference(own, grid):
             raise FlumecastError(
-                f"The grid changes: {frame.path.name} has {_describe(own)}, but {model.path.name} has "
-                f"{_describe(grid)}. A recording needs one grid: move the odd files away."
+                f"The grid changes: {frame.path.name} differs from {model.path.name} ({difference}). "
+                "A recording needs one grid: move the odd files away."
             )
     notes = _file_notes(frames)
     unit = frames[0].time_unit
@@ -129,7 +124,7 @@ def join(name: str, frames: list[Parsed], spool: Spool) -> Recording:
     if unit is not None and all(f.time_unit == unit for f in frames) and 2 * len(set(stamps)) > len(stamps):
         frames, times = [frames[index] for index in np.argsort(stamps, kind="stable")], np.sort(stamps)
     else:
-        times, unit = _numbers([frame.path for frame in frames]), None
+        times, unit = frame_numbers([frame.path for frame in frames]), None
     keep = [0]
     for index, (before, frame) in enumerate(pairwise(frames), 1):
         if times[index] > times[index - 1]:
@@ -142,20 +137,6 @@ def join(name: str, frames: list[Parsed], spool: Spool) -> Recording:
     notes += _repeats(frames) + _jumps(frames, times)
     slots = [frame.slot for frame in frames]
     return Recording(name, grid, times, unit, lambda a, b: spool.read(slots[a:b], grid.shape), tuple(notes))
-
-
-def _numbers(paths: list[Path]) -> Floats:
-    """Frame numbers from the one number that counts up in the names, in its usual step; else 0, 1, 2."""
-    digits = [re.findall(r"[0-9]+", path.name) for path in paths]
-    if len({len(row) for row in digits}) == 1:
-        columns = [np.array(column, float) for column in zip(*digits, strict=True) if len(set(map(int, column))) > 1]
-        # An image pair's two numbers move together; a date and a time of day do not.
-        if columns and all(np.ptp(column - columns[0]) == 0 for column in columns):
-            steps = np.diff(columns[0])
-            step = steps[steps > 0].min(initial=np.inf)
-            if (steps >= 0).all() and not (steps % step).any() and (step == 1 or np.median(steps) == step):
-                return np.asarray((columns[0] - columns[0][0]) / step)
-    return np.arange(float(len(paths)))
 
 
 def _jumps(frames: list[Parsed], times: Floats) -> list[str]:
@@ -188,10 +169,3 @@ def _file_notes(frames: list[Parsed]) -> list[str]:
         note if len(names) == len(frames) else f"{roles.listing(names, 3)}: {note}" for note, names in files.items()
     ]
     return notes if len(notes) < 7 else [*notes[:5], f"There are {len(notes) - 5} more such notes."]
-
-
-def _describe(grid: Grid) -> str:
-    held = ", ".join(
-        f"{name} [{unit}]" if unit else name for name, unit in zip(grid.components, grid.units, strict=True)
-    )
-    return f"{held} on {len(grid.y)} by {len(grid.x)} points from ({grid.x[0]:g}, {grid.y[0]:g}) to ({grid.x[-1]:g}, {grid.y[-1]:g})"

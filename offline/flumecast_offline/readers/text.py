@@ -12,6 +12,7 @@ from flumecast_offline.logs.table import ENCODING, HEAD_LINES, Kind, sniff
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.dialects import Section, sections
 from flumecast_offline.readers.gridding import place
+from flumecast_offline.readers.grids import grid_difference
 from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.recording import Recording
 
@@ -27,7 +28,7 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
         raise roles.NotAField("It holds no table of numbers.")
     if len(parts) == 1:
         return parts[0]
-    if changed := [number for number, part in enumerate(parts, 1) if not same_grid(part.grid, parts[0].grid)]:
+    if changed := [number for number, part in enumerate(parts, 1) if grid_difference(part.grid, parts[0].grid)]:
         raise FlumecastError(f"Zone {changed[0]} has another grid than zone 1. A recording needs one grid.")
     timed = all(part.time_unit is not None for part in parts)
     fields = np.concatenate([part.read(0, len(part)) for part in parts])
@@ -42,14 +43,6 @@ def in_memory(name: str, grid: Grid, fields: Floats, times: Floats | None, notes
     return Recording(name, grid, numbers if times is None else times, unit, lambda a, b: fields[a:b].copy(), (*notes,))
 
 
-def same_grid(one: Grid, other: Grid) -> bool:
-    """Whether two grids differ by no more than the rounding of their coordinates."""
-    if (one.shape, one.components, one.units) != (other.shape, other.components, other.units):
-        return False
-    pairs = ((one.x, other.x), (one.y, other.y))
-    return all(a == b or np.allclose(a, b, rtol=0, atol=0.05 * (a[-1] - a[0]) / len(a)) for a, b in pairs)
-
-
 def _read_section(name: str, section: Section, options: ReadOptions) -> Recording:
     table = sniff(section.lines[:60]) if len(section.lines) > HEAD_LINES else None
     if table is None or table.start > 40:
@@ -60,6 +53,8 @@ def _read_section(name: str, section: Section, options: ReadOptions) -> Recordin
     first = section.first_line + table.start
     values = table.parse(section.lines[table.start :], lambda at, why: faults.append(f"line {first + at}: {why}"))
     notes = [faults[0] + (f" (and {len(faults) - 1} more lines)" if faults[1:] else "")] if faults else []
+    if len(faults) > max(3, len(values) // 5):
+        raise roles.NotAField(f"Too many of its lines ({len(faults)}) cannot be read, such as {faults[0]}.")
     labels = list(options.columns) or section.labels or table.labels
     if options.columns and len(labels) != values.shape[1]:
         raise roles.NotAField(f"--columns gives {len(labels)} names, but the table has {values.shape[1]} columns.")
@@ -81,23 +76,23 @@ def _guess_labels(values: Floats, notes: list[str]) -> list[str]:
         raise roles.NotAField(f"It has {values.shape[1]} columns, and a field needs x, y, u and v.")
     is_flag = [np.isin(column, (-1, 0, 1)).all() for column in values.T]
     labels = ["x", "y", "u", "v"]
-    if values.shape[1] > 5 and np.ptp(values[:, 2]) == 0 and not is_flag[4]:
+    if values.shape[1] > 5 and not _varies(values[:, 2]) and not is_flag[4]:
         labels = ["x", "y", "z", "u", "v", "w"]
-    spare = iter(("flags", "mask"))
+    spare = iter(("flag", "mask"))
     labels += [next(spare, "-") if flag else "-" for flag in is_flag[len(labels) :]]
     if len(labels) > 4:
         notes.append(f"No header: columns taken as {','.join(labels)}; --columns gives other names.")
     return labels
 
 
+def _varies(column: Floats) -> bool:
+    return bool(np.nanmin(column, initial=np.inf) < np.nanmax(column, initial=-np.inf))
+
+
 def from_columns(name: str, columns: dict[str, Floats], section: Section, options: ReadOptions) -> Recording:
     """Rows of coordinates, components and flags as a recording; a column of times makes several frames."""
     components = roles.components(columns, options)
-    x, y = roles.plane(
-        columns,
-        options,
-        lambda label: np.nanmin(columns[label], initial=np.inf) < np.nanmax(columns[label], initial=-np.inf),
-    )
+    x, y = roles.plane(columns, options, lambda label: _varies(columns[label]))
     if not components or not x or not y:
         raise roles.NotAField(
             f"Its columns are {roles.listing(columns)}, and a field needs x, y, u and v. "
@@ -116,6 +111,8 @@ def from_columns(name: str, columns: dict[str, Floats], section: Section, option
         raise FlumecastError(f"Its header promises {section.size} vectors, but it holds {len(cells)}: it is cut short.")
 
     velocity = np.stack([columns[label] for label in components.values()])
+    if (empty := np.isnan(velocity).all(axis=1)).any() and not empty.all():
+        raise FlumecastError(f"Its column {list(components.values())[int(empty.argmax())]} has no values.")
     invalid = (np.abs(velocity) > SENTINEL).any(axis=0)
     if section.zero_is_invalid and options.flags != "ignore":
         invalid |= ~velocity.any(axis=0)
@@ -124,7 +121,7 @@ def from_columns(name: str, columns: dict[str, Floats], section: Section, option
     velocity[:, invalid] = np.nan
 
     clock = roles.coordinate("t", columns, options)
-    if clock and len(cells) <= size and not np.ptp(columns[clock]) == 0:
+    if clock and len(cells) <= size and _varies(columns[clock]):
         clock = None
     times, frame = np.unique(columns[clock], return_inverse=True) if clock else (np.zeros(1), 0)
     if len(times) * size > 20 * len(cells) or np.bincount(frame * size + cells).max() > 1:

@@ -58,7 +58,8 @@ with_log_options = _flags_for(LogOptions, "log")
 
 
 def tell(note: str) -> None:
-    print(f"Note: {note}", file=sys.stderr, flush=True)
+    erase = "\x1b[K" * sys.stderr.isatty()  # what is left of a progress line
+    print(f"Note: {note}{erase}", file=sys.stderr, flush=True)
 
 
 def read_calibration(path: Path | None) -> Calibration | None:

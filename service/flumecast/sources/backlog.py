@@ -74,13 +74,12 @@ class DiskBacklog:
         samples: Records = np.concatenate(parts)
         return samples[samples["seq"] > seq] if seq >= 0 else samples
 
-    def close(self, finished: bool) -> bool:
-        """Remove the file if the feed is over, or never began, and nothing is left in it. Says if samples are left."""
+    def close(self, finished: bool) -> None:
+        """Remove the file if the feed is over, or never began, and nothing is left in it."""
         left = self.after(-1) is not None
         self._db.close()
         if not left and (finished or not self.next_seq):
             self.path.unlink()
-        return left
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

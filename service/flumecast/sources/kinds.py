@@ -119,12 +119,16 @@ def _tcp(place: str, note: Note) -> Reader:
         selector = stack.enter_context(selectors.DefaultSelector())
         selector.register(server, selectors.EVENT_READ)
         peers: dict[socket.socket, Lines] = {}
-        stack.callback(lambda: [peer.close() for peer in peers])
 
         def drop(peer: socket.socket) -> None:
             selector.unregister(peer)
             peer.close()
             del peers[peer]
+
+        @stack.callback
+        def drop_all() -> None:
+            for peer in list(peers):
+                drop(peer)
 
         note("Listening on tcp:{}:{}".format(*server.getsockname()))
         while True:

@@ -20,6 +20,8 @@ class Pace:
 
     def portions(self, t: Floats) -> Iterator[slice]:
         """Slices of `t`, each when it is due. During a long wait some are empty, so that the caller stays awake."""
+        if not len(t):
+            return
         self._origin = self._origin or (time.monotonic(), float(t[0]))
         began, first = self._origin
         due = began + (t - first) / (self._per_second or np.inf)
