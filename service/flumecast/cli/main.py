@@ -1,6 +1,7 @@
 """Finds the subcommand and loads only that, so help is instant and the rig install never meets the trainer."""
 
 import importlib
+import os
 import sys
 
 COMMANDS = {
@@ -41,6 +42,9 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _run(name: str, options: list[str]) -> None:
+    if name == "serve":
+        # A threaded BLAS stalls for milliseconds when the cores are busy. It reads this when numpy is imported.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import typer
 
     from flumecast.model import FlumecastError

@@ -1,4 +1,4 @@
-"""Faults that show over a flow period: a channel that disagrees or has gone quiet, or a flow unlike the training one."""
+"""Faults that show over a flow period: a channel that disagrees or has gone quiet, or an unfamiliar flow."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -53,10 +53,10 @@ class Agreement:
         self._disagreement = np.stack([s.disagreement for s in conditions])
         self._quiet = np.stack([s.quiet for s in conditions])
         self._overall = np.stack([s.misfit for s in conditions])
-        self._sums = RunningSum(5 * channels, settle)
+        self._sums = RunningSum((5, channels), settle)
         # Each round keeps only its difference from the round before, so a healthy feed pays for none of them.
         rounds = min(channels // CHANNELS_A_SUSPECT, MOST_SUSPECTS)
-        self._corrections = [RunningSum(5 * channels, settle) for _ in range(rounds)]
+        self._corrections = [RunningSum((5, channels), settle) for _ in range(rounds)]
 
     def judge(
         self, t: Floats, condition: Ints, found: Floats, without: Callable[[Ints, Bools], Floats]
@@ -65,7 +65,7 @@ class Agreement:
 
         `found` are the frames' `terms`; `without(rows, channels)` works those rows' terms again without some channels.
         """
-        sums = _add(self._sums, t, found)
+        sums = self._sums.add(t, found)
         misfit, scores, quiet = self._score(sums, condition)
         if misfit.max() <= 1:
             return misfit, None
@@ -78,7 +78,7 @@ class Agreement:
             rows, sums, found, worst = rows[blamed], sums[blamed], found[blamed], scores[blamed].argmax(1)
             verdict[rows, worst] = np.where(quiet[blamed][np.arange(len(rows)), worst], Health.STUCK, Health.DISAGREES)
             before, found = found, without(rows, verdict[rows] > 0)
-            sums = sums + _add(correction, t[rows], found - before)
+            sums = sums + correction.add(t[rows], found - before)
             remaining[rows], scores, quiet = self._score(sums * (verdict[rows] == 0)[:, None], condition[rows])
         verdict[remaining > 1] = Health.OK
         return np.where(remaining > 1, misfit, remaining), verdict
@@ -89,7 +89,3 @@ class Agreement:
         stillness = np.sqrt(self._quiet.take(condition, 0) / np.maximum(averages.variance, 1e-6))
         scores = np.maximum(disagreement, stillness)
         return np.maximum(scores.max(1), averages.overall / self._overall.take(condition)), scores, stillness > 1
-
-
-def _add(total: RunningSum, t: Floats, found: Floats) -> Floats:
-    return total.add(t, found.reshape(len(t), -1)).reshape(found.shape)

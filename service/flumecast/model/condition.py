@@ -1,6 +1,6 @@
 """One flow condition of a model: its estimator, its decoder and its error."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -8,11 +8,11 @@ from flumecast.model.arrays import Bools, Floats
 from flumecast.model.bundle import Bundle, file_name
 from flumecast.model.engine import Engine, Graph
 from flumecast.model.errors import FlumecastError
+from flumecast.model.estimator import EstimatorGraph
 from flumecast.model.gaussian import Gaussian
-from flumecast.model.sparse import threshold_fit
 from flumecast.model.statistics import Statistics
 
-CACHED_SPREADS = 16
+CACHED = 16
 PROBING_AMPLITUDE = np.float32(2**24)  # so large that the mean's rounding vanishes beside a mode
 
 
@@ -21,16 +21,18 @@ class Condition:
         self._manifest = manifest = bundle.manifest
         decoder = "fast_decoder" if file_name("fast_decoder", index) in bundle.graphs else "global_basis"
         self._decoder = Graph(bundle.graph(decoder, index), engine)
-        self._estimator = Graph(bundle.graph("estimator", index), Engine())  # too small to gain from threads or a GPU
         self.statistics = known = Statistics(**Graph(bundle.graph("statistics", index), Engine()).constants())
         inputs = len(manifest.memory.lags) * manifest.n_probing
         if self._decoder.shapes["field"] != manifest.grid.shape or known.gain.shape != (inputs, manifest.n_modes):
             raise FlumecastError("its manifest and its graphs disagree on the grid, channels, lags or modes")
         self.gaussian = Gaussian(known.covariance, manifest.n_probing, known.sensitivity)
         self._centre, self._deviation = (np.tile(a, len(manifest.memory.lags)) for a in (known.centre, known.deviation))
+        estimator = bundle.graph("estimator", index)
+        self._estimator = EstimatorGraph(estimator, self._centre, manifest.sparsity, known.probed_modes)
         fluid = max(1, np.isfinite(known.error_variance).sum())
         self._error, self._network = (np.nansum(v) / fluid for v in (known.error_variance, known.network_variance))
         self._spreads: dict[bytes, Floats] = {}
+        self.at_points = lru_cache(CACHED)(self._at_points)
 
     def standardise(self, readings: Floats, absent: Bools) -> tuple[Floats, Floats]:
         """Inputs `(frame, input)` with the absent ones imputed, and the mean square field that costs."""
@@ -43,28 +45,20 @@ class Condition:
 
     def estimate(self, inputs: Floats, absent: Bools, lost: Floats) -> tuple[Floats, Floats]:
         """Coefficients `(frame, mode)` and the expected mean square error of each frame."""
-        fluctuations, variance = inputs * self._deviation, self._error + lost
-        if self._manifest.sparsity:
-            sparse = threshold_fit(fluctuations, self.statistics.probed_modes, self._manifest.sparsity)
-            return self._estimator(sparse_coefficients=sparse.astype(np.float32)), variance
-        readings = (fluctuations + self._centre).astype(np.float32)
-        if self._manifest.network_tolerance is None:
-            return self._estimator(readings=readings), variance
         off = self._network_is_off(absent)
-        gate = np.logical_not(off)[:, None].astype(np.float32)
-        coefficients = self._estimator(readings=readings, absent=absent.astype(np.float32), gate=gate)
-        return coefficients, variance + off * self._network
+        return self._estimator(inputs * self._deviation, absent, ~off), self._error + lost + off * self._network
 
     def decode(self, coefficients: Floats) -> Floats:
         return self._decoder(coefficients=np.ascontiguousarray(coefficients, np.float32))
 
     @cached_property
     def mean(self) -> Floats:
-        return self.decode(np.zeros((1, self._manifest.n_modes)))[0]
+        mean: Floats = self.decode(np.zeros((1, self._manifest.n_modes)))[0]
+        return mean
 
     @cached_property
     def fluid(self) -> Bools:
-        return np.logical_and.reduce(np.isfinite(self.mean))
+        return np.asarray(np.isfinite(self.mean).all(0))
 
     @cached_property
     def modes(self) -> Floats:
@@ -76,6 +70,14 @@ class Condition:
             modes[start : start + 64] = np.nan_to_num(fields, copy=False).reshape(len(fields), -1) / PROBING_AMPLITUDE
         return modes
 
+    def _at_points(self, places: bytes) -> tuple[Floats, Floats]:
+        """The mean `(component * point,)` and modes `(mode, component * point)` at `places`: float64 x, then y."""
+        x, y = np.frombuffer(places).reshape(2, -1)
+        cells, weights = self._manifest.grid.stencil(x, y, self.fluid)
+        cells = cells + np.arange(0, self.mean.size, self.fluid.size)[:, None, None]
+        mean, modes = ((a.take(cells, -1) * weights).sum(-1).astype("f4") for a in (self.mean.ravel(), self.modes))
+        return mean.ravel(), modes.reshape(len(modes), -1)
+
     def spread(self, mask: Bools) -> Floats:
         """The error's standard deviation `(value,)` when the inputs in `mask` are imputed."""
         spread = self._spreads.get(mask.tobytes())
@@ -83,9 +85,9 @@ class Condition:
             variance = self.statistics.error_variance + self._network_is_off(mask) * self.statistics.network_variance
             if mask.any():
                 factor = np.linalg.cholesky(self.gaussian.doubt(mask)).T @ self.statistics.gain[mask]
-                shapes = np.linalg.qr(factor, mode="r").astype(np.float32) @ self.modes
+                shapes = np.asarray(np.linalg.qr(factor, mode="r"), np.float32) @ self.modes
                 variance = variance + np.einsum("kv,kv->v", shapes, shapes)
-            if len(self._spreads) >= CACHED_SPREADS:
+            if len(self._spreads) >= CACHED:
                 self._spreads = {}
             spread = self._spreads[mask.tobytes()] = np.sqrt(variance, dtype=np.float32)
         return spread

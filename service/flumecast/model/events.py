@@ -24,7 +24,7 @@ class Reporter:
     def __init__(self, manifest: Manifest, conditions: Sequence[Condition]) -> None:
         self._manifest, self._conditions, self._settle = manifest, conditions, manifest.memory.settle
         self._span = self._settle + manifest.memory.lags[-1]
-        self._raw = Trail(manifest.n_probing, self._span)
+        self._raw = Trail((manifest.n_probing,), self._span)
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self._said = Event(t=0, status="ok", condition=manifest.conditions[0], channels={}, uses_memory=True, cause="")
         self._calm, self._slow, self._severity = True, 0, 0

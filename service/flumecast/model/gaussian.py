@@ -69,6 +69,12 @@ class Gaussian:
         surprise: Floats = 0.5 * (volume + (freedom + present) * np.log1p(distance / freedom))
         return surprise
 
+    def imputer(self, mask: Bools) -> Floats:
+        """The matrix by which `fill` multiplies inputs that lack those in `mask`."""
+        matrix = np.eye(len(mask))
+        matrix[:, mask] -= self.precision[mask].T @ self.doubt(mask)
+        return matrix
+
     def doubt(self, mask: Bools) -> Floats:
         """The covariance of the missing inputs, given the others."""
         return np.linalg.inv(self.precision[np.ix_(mask, mask)])

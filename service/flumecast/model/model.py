@@ -1,6 +1,6 @@
 """A trained model: the only way from samples to fields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -84,22 +84,17 @@ class Model:
 
     def decode_cells(self, estimates: Estimates, cells: Ints) -> Floats:
         """`(frame, cell)` for flat indices into `(component, y, x)`."""
-        values = np.empty((len(estimates), len(cells)), np.float32)
-        for condition, rows in self._batches(estimates):
-            mean, modes = condition.mean.take(cells), condition.modes.take(cells, 1)
-            values[rows] = estimates.scale[rows, None] * mean + estimates.coefficients[rows] @ modes
-        return values
+        return self._decode_part(estimates, lambda own: (own.mean.take(cells), own.modes.take(cells, 1)))
 
     def decode_points(self, estimates: Estimates, x: ArrayLike, y: ArrayLike) -> Floats:
         """Virtual probes: `(frame, component, point)`, interpolated; NaN in a solid."""
-        values = np.empty((len(estimates), len(self.components), np.size(x)), np.float32)
-        planes = np.arange(len(self.components))[:, None, None] * len(self.x) * len(self.y)
-        for index in np.unique(estimates.condition) if len(self._conditions) > 1 else [0]:
-            rows = estimates.condition == index
-            cells, weights = self.grid.stencil(x, y, self._conditions[index].fluid)
-            corners = self.decode_cells(estimates[rows], (cells + planes).ravel())
-            values[rows] = (corners.reshape(len(corners), len(planes), *cells.shape) * weights).sum(-1)
-        return values
+        places = np.array((x, y), float).tobytes()
+        values = self._decode_part(estimates, lambda condition: condition.at_points(places))
+        return values.reshape(len(estimates), len(self.components), np.size(x))
+
+    def expand(self, coefficients: Floats, condition: int = 0) -> Floats:
+        """The fields of bare coefficients `(frame, mode)`."""
+        return self._conditions[condition].decode(coefficients)
 
     def spread(self, estimates: Estimates) -> Floats:
         spreads = np.empty((len(estimates), self.grid.size), np.float32)
@@ -133,6 +128,16 @@ class Model:
         samples = np.full((len(fields), len(self.channels)), self.manifest.freestream or 0, np.float32)
         samples[:, : len(cells)] = (fields.reshape(len(fields), self.grid.size)[:, cells] * weights).sum(-1)
         return samples
+
+    def _decode_part(self, estimates: Estimates, part: Callable[[Condition], tuple[Floats, Floats]]) -> Floats:
+        """From the mean `(value,)` and modes `(mode, value)` that `part` picks of each condition."""
+        mean, modes = part(self._conditions[0])
+        values: Floats = estimates.scale[:, None] * mean + estimates.coefficients @ modes
+        for index, condition in enumerate(self._conditions[1:], 1):
+            if (rows := estimates.condition == index).any():
+                mean, modes = part(condition)
+                values[rows] = estimates.scale[rows, None] * mean + estimates.coefficients[rows] @ modes
+        return values
 
     def _batches(self, estimates: Estimates) -> Iterator[tuple[Condition, Ints]]:
         for index, condition in enumerate(self._conditions):

@@ -19,17 +19,17 @@ def threshold_fit(fluctuations: Floats, library: Floats, sparsity: Sparsity) -> 
 
 def _fit(fluctuations: Floats, library: Floats, sparsity: Sparsity) -> Floats:
     active = np.tile(np.arange(len(library)), (len(fluctuations), 1))
-    fitted = fluctuations @ _ridge_inverse(library, sparsity.ridge)
+    fitted = fluctuations @ ridge_inverse(library, sparsity.ridge)
     while active.shape[1] > sparsity.kept:
         kept = max(sparsity.kept, int(SURVIVING_SHARE * active.shape[1]))
         active = np.take_along_axis(active, np.argsort(-np.abs(fitted), 1, kind="stable")[:, :kept], 1)
-        fitted = (fluctuations[:, None] @ _ridge_inverse(library[active], sparsity.ridge))[:, 0]
+        fitted = (fluctuations[:, None] @ ridge_inverse(library[active], sparsity.ridge))[:, 0]
     coefficients = np.zeros((len(fluctuations), len(library)))
     np.put_along_axis(coefficients, active, fitted, 1)
     return coefficients
 
 
-def _ridge_inverse(modes: Floats, ridge: float) -> Floats:
+def ridge_inverse(modes: Floats, ridge: float) -> Floats:
     """`(..., channel, mode)` from `(..., mode, channel)`, through the smaller of the two normal equations."""
     count, channels = modes.shape[-2:]
     if count <= channels:

@@ -16,7 +16,7 @@ from flumecast.model.errors import FlumecastError
 from flumecast.model.estimates import Estimates, Event, Health, Status
 from flumecast.model.events import Reporter
 from flumecast.model.manifest import Manifest
-from flumecast.model.screening import PREDECESSORS, Screen
+from flumecast.model.screening import MOST_STEPS, PREDECESSORS, Screen
 from flumecast.model.trail import RunningSum, Trail, read_at
 
 SLOWEST, FASTEST = 0.25, 4.0  # free-stream speeds, over the training speed, that can be rescaled
@@ -30,7 +30,7 @@ def window_of(manifest: Manifest) -> float:
     memory = manifest.memory
     averages = 1 + MOST_SUSPECTS + (len(manifest.conditions) > 1) + (manifest.freestream is not None)
     lags = memory.lags[-1] / (SLOWEST if manifest.freestream else 1) + memory.bridge
-    return averages * memory.settle + lags + max(2 * memory.stuck, PREDECESSORS * memory.bridge)
+    return averages * memory.settle + lags + max(2 * memory.stuck, PREDECESSORS * MOST_STEPS / manifest.rate)
 
 
 def checked(samples: ArrayLike, channels: int) -> Floats:
@@ -55,9 +55,12 @@ class Stream:
         statistics = [condition.statistics for condition in conditions]
         self._channels, self._lags, self._last = manifest.n_probing, np.array(memory.lags), -np.inf
         self._inputs = self._channels * len(self._lags)
-        self._screen, self._agreement = Screen(statistics, memory), Agreement(statistics, memory.settle)
-        self._trail = Trail(self._channels, memory.lags[-1] / SLOWEST + memory.bridge)
-        self._surprise, self._speed = RunningSum(len(conditions), memory.settle), RunningSum(2, memory.settle)
+        self._screen, self._agreement = (
+            Screen(statistics, memory, 1 / manifest.rate),
+            Agreement(statistics, memory.settle),
+        )
+        self._trail = Trail((self._channels,), memory.lags[-1] / SLOWEST + memory.bridge)
+        self._surprise, self._speed = RunningSum((len(conditions),), memory.settle), RunningSum((2,), memory.settle)
         self._powers = np.array([channel.speed_power for channel in manifest.channels[: self._channels]])
         self._reporter = Reporter(manifest, conditions) if report else None
 
@@ -82,7 +85,8 @@ class Stream:
 
     def _advance(self, t: Floats, values: Floats, intervals: Floats) -> Estimates:
         manifest, memory = self._manifest, self._manifest.memory
-        speed, lags, speed_health = np.ones(len(t)), self._lags, None
+        speed: Floats = np.ones(len(t))
+        lags, speed_health = self._lags, None
         if manifest.freestream:
             speed, speed_health = self._free_stream(t, values[:, -1] / manifest.freestream)
             values, lags = values[:, :-1] / speed[:, None] ** self._powers, lags / speed[:, None]

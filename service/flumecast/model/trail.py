@@ -11,9 +11,9 @@ SAME_TIME, NEAR_ENOUGH = 0.004, 0.03
 class Trail:
     """Timed rows, holding at least the last `span` and one row before it."""
 
-    def __init__(self, width: int, span: float, first: float = np.nan) -> None:
+    def __init__(self, shape: tuple[int, ...], span: float, first: float = np.nan) -> None:
         self._span, self._size = span, 1
-        self._times, self._rows = np.full(1, -np.inf), np.full((1, width), first)
+        self._times, self._rows = np.full(1, -np.inf), np.full((1, *shape), first)
 
     @property
     def times(self) -> Floats:
@@ -29,7 +29,7 @@ class Trail:
             old_times, old_rows = self.times[start:], self.rows[start:]
             self._size = len(old_times)
             capacity = 2 * self._size + len(t) + 256
-            self._times, self._rows = np.empty(capacity), np.empty((capacity, rows.shape[1]))
+            self._times, self._rows = np.empty(capacity), np.empty((capacity, *rows.shape[1:]))
             self._times[: self._size], self._rows[: self._size] = old_times, old_rows
         end = self._size + len(t)
         self._times[self._size : end], self._rows[self._size : end] = t, rows
@@ -39,8 +39,8 @@ class Trail:
 class RunningSum:
     """For each row, the sum of the rows in the `span` up to it."""
 
-    def __init__(self, width: int, span: float) -> None:
-        self._span, self._totals = span, Trail(width, span, first=0.0)
+    def __init__(self, shape: tuple[int, ...], span: float) -> None:
+        self._span, self._totals = span, Trail(shape, span, first=0.0)
 
     def add(self, t: Floats, rows: Floats) -> Floats:
         totals: Floats = (rows if len(t) == 1 else rows.cumsum(0)) + self._totals.rows[-1]

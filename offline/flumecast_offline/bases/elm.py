@@ -1,0 +1,21 @@
+"""The extreme learning machine autoencoder's basis: cheap to learn, but neither orthogonal nor ordered."""
+
+import numpy as np
+
+from flumecast.model.arrays import Floats
+from flumecast_offline.bases.basis import Basis
+from flumecast_offline.snapshots import Snapshots
+
+
+def activations(snapshots: Snapshots, like: Basis, count: int, seed: int) -> Floats:
+    """The hidden layer `(frame, node)` over the frames of `like`. A larger layer starts with the same nodes."""
+    draws = np.random.default_rng(seed).uniform(-1, 1, (count, len(like.mean) + 1)).astype(np.float32)
+    # Uniform weights have variance 1/3: this gives the Gaussian's argument unit variance.
+    weights = draws[:, 1:] * np.sqrt(3 / like.variance.sum())
+    argument = snapshots.project(range(len(like.coefficients)), like.mean, weights) + draws[:, 0]
+    return np.asarray(np.exp(-np.square(argument, dtype=np.float64)))
+
+
+def elm_modes(snapshots: Snapshots, like: Basis, hidden: Floats) -> Floats:
+    """The output weights `(mode, value)` that best turn `hidden` back into the fluctuations."""
+    return snapshots.combine(range(len(hidden)), like.mean, np.linalg.pinv(hidden).T)

@@ -1,0 +1,80 @@
+"""Spurious vectors: values that stand out both from their own history and from their neighbours in the frame.
+
+The test runs on fluctuations, so a steady shear layer is no outlier however sharp, and a passing one is vouched for by
+the neighbours on its own side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flumecast.model.arrays import Bools, Floats
+
+SAMPLED_VALUES, FEWEST_SAMPLED_FRAMES = 1 << 23, 16
+UNUSUAL = 4.0  # times the point's own typical roughness
+APART = 3.0  # times the neighbours' scatter: the normalised median test
+SIZEABLE = 1.0  # times the r.m.s. fluctuation: anything less would do no harm
+VOUCHING_NEIGHBOURS = 3
+_AROUND = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]).T
+
+
+@dataclass(frozen=True)
+class OutlierTest:
+    centre: Floats  # (component, y, x)
+    roughness: Floats  # (component, y, x), the limit of a value's distance from the mean of its four neighbours
+    floor: Floats  # (component, y, x), the least distance from the neighbours' median
+
+    @classmethod
+    def learn(cls, fields: Floats) -> "OutlierTest":
+        """From a sample of frames `(frame, component, y, x)`, NaN where not measured."""
+        centre = _quantile(fields, 0.5)
+        fluctuations = fields - centre
+        # The 85th percentile of a Gaussian's distance is 1.44 deviations, and a tenth of outliers does not move it far.
+        local = _quantile(np.abs(fluctuations), 0.85) / 1.44
+        overall = np.sqrt(np.mean(np.square(local[np.isfinite(local)]))) if np.isfinite(local).any() else 0
+        rough = _quantile(np.where(np.isnan(fields), np.nan, _roughness(fluctuations)), 0.85) / 1.44
+        floor = SIZEABLE * np.fmax(local, overall)
+        return cls(centre, np.fmax(UNUSUAL * rough, floor / 2), floor)
+
+    def flag(self, fields: Floats) -> Bools:
+        """`(frame, y, x)`: the vectors of which any component is spurious."""
+        fluctuations, (ny, nx) = fields - self.centre, fields.shape[2:]
+        suspects = np.flatnonzero(_roughness(fluctuations) > self.roughness)
+        frame, component, y, x = np.unravel_index(suspects, fields.shape)
+        rows, columns = y + _AROUND[0][:, None], x + _AROUND[1][:, None]
+        around = fluctuations[frame, component, rows.clip(0, ny - 1), columns.clip(0, nx - 1)]
+        around[(rows < 0) | (rows >= ny) | (columns < 0) | (columns >= nx)] = np.nan
+        own, median = fluctuations[frame, component, y, x], _quantile(around, 0.5)
+        distance = np.abs(own - median)
+        spurious = distance > APART * _quantile(np.abs(around - median), 0.5) + self.floor[component, y, x]
+        spurious &= (np.abs(around - own) < 0.5 * distance).sum(0) < VOUCHING_NEIGHBOURS
+        spurious &= np.abs(own) > np.abs(median)
+        flags = np.zeros((len(fields), ny, nx), bool)
+        flags[frame[spurious], y[spurious], x[spurious]] = True
+        return flags
+
+
+def sampled_frames(frames: int, values: int) -> list[int]:
+    count = min(frames, max(FEWEST_SAMPLED_FRAMES, SAMPLED_VALUES // values))
+    return [int(frame) for frame in np.linspace(0, frames - 1, count)]
+
+
+def _roughness(fluctuations: Floats) -> Floats:
+    """Each value's distance from the mean of its four neighbours, a missing one counting as no fluctuation."""
+    known = np.where(np.isnan(fluctuations), np.float32(0), fluctuations)
+    total = known * np.float32(-4)
+    total[..., 1:] += known[..., :-1]
+    total[..., :-1] += known[..., 1:]
+    total[..., 1:, :] += known[..., :-1, :]
+    total[..., :-1, :] += known[..., 1:, :]
+    total *= np.float32(0.25)
+    return np.abs(total, out=total)
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    """Along the first axis, ignoring NaN; `np.nanquantile` loops in Python."""
+    ordered = np.sort(values, 0)
+    position = share * np.maximum((~np.isnan(values)).sum(0) - 1, 0)
+    low, high = (np.take_along_axis(ordered, f(position).astype(int)[None], 0)[0] for f in (np.floor, np.ceil))
+    middle: Floats = (low + high) / 2
+    return middle

@@ -1,0 +1,1 @@
+"""From probe readings to coefficients."""

@@ -1,0 +1,1 @@
+"""Writing fitted models as ONNX."""

@@ -1,0 +1,1 @@
+"""Networks, trained with JAX. They are imported only when one is trained."""

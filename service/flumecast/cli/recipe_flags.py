@@ -1,0 +1,114 @@
+"""The flags that make a recipe, for `train` and `study`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flumecast.cli.reading import Command
+from flumecast.model import FlumecastError
+from flumecast_offline.recipe import Rig
+
+REGION = "x0,x1,y0,y1 for a box, x,y,x,y,x,y... for a polygon, or a (y, x) mask as .npy. May be repeated."
+FLAGS: dict[str, tuple[Any, str, str]] = {
+    "channels": (int, "N", "Place N single numbers."),
+    "probes": (int, "N", "Place N points that each measure every component."),
+    "modes": (int, "K", "The modes of the basis; for l1, its library. By default the method decides."),
+    "noise": (float, "STD", "The probes' noise in the data's units. Default: 5% of the r.m.s. fluctuation."),
+    "seed": (int, "N", "The same seed gives the same model. Default: 0."),
+    "basis": (str, "pod|elm|elm-gs", "Default: pod."),
+    "basis_file": (Path, "FILE", "Your own modes, as (mode, component, y, x) .npy or a field file."),
+    "placement": (str, "auto|qdeim|deim|qr|random", "Default: auto."),
+    "method": (str, "auto|recovery|epod|quasi-epod|l2|l1", "Default: auto."),
+    "refine": (str, "snn", "Refine a linear method with the shallow network."),
+    "ridge": (float, "LAMBDA", "The regularisation of l2 and l1. By default it follows from the noise."),
+    "sparsity": (int, "K", "The modes that l1 keeps in a frame. Default: half the channels."),
+    "clean": (str, "auto|none", "Flag outliers and fill holes by gappy POD. Default: auto."),
+    "denoise": (bool, "", "Cut the POD spectrum where it turns flat."),
+    "holdout": (float, "SHARE", "The final share of frames that is scored. Default: 0.1."),
+    "history": (bool, "", "Let auto use earlier samples. Default: where the data is time-resolved."),
+    "effort": (float, "X", "Scales the networks' training time; 0 leaves auto linear. Default: 1."),
+    "screen": (bool, "", "Set faulty live values aside. Default: on."),
+    "probe_rate": (float, "HZ", "The live probes' rate, if it is not the PIV's."),
+    "lead": (float, "T", "Estimate the field this far ahead, in the data's time unit."),
+    "probe_log": (list[Path], "LOG", "Train on the instruments in this log, recorded with the PIV. One a recording."),
+    "clock_offset": (float, "T", "Log time less PIV time. By default it is estimated."),
+    "freestream": (float, "U", "The recording's free-stream speed; adds a channel that rescales for another."),
+    "condition": (list[str], "NAME", "Label the recordings, in order, to train several conditions."),
+    "allow": (list[str], "REGION", f"Probes go only here: {REGION}"),
+    "forbid": (list[str], "REGION", "No probe goes here."),
+    "focus": (list[str], "REGION", "Accuracy matters most here."),
+    "spacing": (float, "D", "The least distance between probes."),
+    "installed": (list[str], "X,Y[,ANGLE][,COMPONENT...]", "A probe already in the rig. May be repeated."),
+    "cost": (Path, "FILE", "Each point's cost as (y, x) .npy; inf forbids it."),
+    "budget": (float, "COST", "The most that the new channels or probes may cost together."),
+    "measure": (list[str], "u,v", "The components that a probe measures. Default: all."),
+}
+_PLURALS = {"probe_log": "probe_logs", "condition": "conditions"}
+
+
+def with_recipe_flags(*left_out: str) -> Callable[[Command], Command]:
+    """Puts the flags in place of the command's parameter `flags`, which gets those given, laid out as in a recipe."""
+    names = [name for name in FLAGS if name not in left_out]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            given = {name: value for name in names if (value := arguments.pop(name, None)) is not None}
+            command(**arguments, flags=_as_recipe(given))
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
+        positional = [p for p in own if p.kind != p.KEYWORD_ONLY]
+        parameters = [*positional, *map(_parameter, names), *own[len(positional) :]]
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
+        return wrapper
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    kind: Any = FLAGS[name][0]
+    metavar, text = FLAGS[name][1:]
+    annotation = Annotated[kind | None, typer.Option(help=text, metavar=metavar or None, show_default=False)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _as_recipe(given: dict[str, Any]) -> dict[str, Any]:
+    for name, parse in {"allow": _region, "forbid": _region, "focus": _region, "installed": _probe}.items():
+        if name in given:
+            given[name] = [parse(text) for text in given[name]]
+    if "measure" in given:
+        given["measure"] = [part.strip() for text in given["measure"] for part in text.split(",")]
+    rig = {name: given.pop(name) for name in Rig.model_fields if name in given}
+    return {_PLURALS.get(name, name): value for name, value in given.items()} | {"rig": rig}
+
+
+def _split(text: str) -> tuple[list[float], list[str]]:
+    """The numbers and the words in a list."""
+    numbers, words = [], []
+    for part in text.split(","):
+        try:
+            numbers.append(float(part))
+        except ValueError:
+            words.append(part.strip())
+    return numbers, words
+
+
+def _region(text: str) -> object:
+    numbers, words = _split(text)
+    if Path(text).is_file():
+        return Path(text)
+    if words or len(numbers) < 4 or len(numbers) % 2:
+        raise FlumecastError(f"{text!r} is no region and no file. Give {REGION}")
+    return numbers if len(numbers) == 4 else list(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _probe(text: str) -> object:
+    numbers, words = _split(text)
+    if len(numbers) not in (2, 3):
+        raise FlumecastError(f"--installed {text!r} must be X,Y or X,Y,ANGLE, then any components, as in 0.5,0.1,30,u.")
+    return dict(zip(("x", "y", "angle"), numbers, strict=False)) | {"components": words}
