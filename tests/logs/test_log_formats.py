@@ -1,5 +1,7 @@
 """Logs as instruments and spreadsheets save them, written here with planted values."""
 
+# ruff: noqa: E501
+
 import subprocess
 import sys
 

@@ -31,7 +31,8 @@ def read(folder, text, name="frame.any", **options):
 
 
 DAVIS = '#DaVis 8.1.6 2D-vector 32 3 4 "position" "mm" "position" "mm" "velocity" "m/s"\n'
-TSI = 'TITLE="C:\\a.vec" VARIABLES="X mm", "Y mm", "U m/s", "V m/s", "CHC", DATASETAUXDATA A="PIV" ZONE I=4, J=3, F=POINT\n'
+TSI = 'TITLE="C:\\a.vec" VARIABLES="X mm", "Y mm", "U m/s", "V m/s", "CHC", '
+TSI += 'DATASETAUXDATA Application="PIV" ZONE I=4, J=3, F=POINT\n'
 TECPLOT = 'TITLE = "B1"\nVARIABLES = "x [mm]", "y [mm]", "Velocity u [m/s]", "Velocity v [m/s]", "isValid"\n'
 DANTEC = ">>*HEADER*<<\nGridSize:{Width=4, Height=3}\nTimeStamp:#2, 0.25 s\n>>*DATA*<<\n"
 DIALECTS = {

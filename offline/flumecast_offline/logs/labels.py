@@ -1,6 +1,7 @@
 """Names and units, as instruments and people write them above a column."""
 
 import re
+from functools import lru_cache
 
 _BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 _LENGTH = r"(?:[mcuµμ]?m|in|px|pix|pixels?)"
@@ -17,6 +18,7 @@ _SECONDS = {
 SECONDS_IN = {spelling: seconds for seconds, spellings in _SECONDS.items() for spelling in spellings}
 
 
+@lru_cache(maxsize=4096)
 def split_unit(label: str) -> tuple[str, str]:
     """`U[m/s]`, `U (m/s)` and `U m/s` all give `("U", "m/s")`."""
     label = label.strip().strip("\"'").strip()
@@ -28,6 +30,7 @@ def split_unit(label: str) -> tuple[str, str]:
     return label, ""
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without its case, spaces and punctuation, for comparing."""
     return re.sub(r"[\W_]", "", name.lower())

@@ -46,15 +46,15 @@ class Table:
 
     def parse(self, lines: Sequence[str], fault: Callable[[int, str], None]) -> Floats:
         """`(row, column)` values. `fault` gets the index of each line that is not read in full, and why."""
-        values = self._parse_plain(lines)
+        values = self.parse_plain(lines)
         if values is None:
             rows = [row for index, line in enumerate(lines) if (row := self._row(line, index, fault))]
             values = np.array(rows, float).reshape(len(rows), len(self.kinds))
-        values[np.isinf(values)] = np.nan
+            values[np.isinf(values)] = np.nan
         return values
 
-    def _parse_plain(self, lines: Sequence[str]) -> Floats | None:
-        """The fast way, for rows of nothing but numbers."""
+    def parse_plain(self, lines: Sequence[str]) -> Floats | None:
+        """The fast way, for rows of nothing but numbers; else None."""
         if any(kind is not Kind.NUMBER for kind in self.kinds) or not any(line.strip() for line in lines[:3]):
             return None
         if "," in self.marks:
@@ -67,7 +67,8 @@ class Table:
             values = np.loadtxt(lines, delimiter=self.separator, comments=None, ndmin=2) if lines[0].strip() else None
         except ValueError:
             return None
-        return values if values is not None and values.shape[1] == len(self.kinds) else None
+        fits = values is not None and values.shape[1] == len(self.kinds) and not np.isinf(values).any()
+        return values if fits else None
 
     def _row(self, line: str, index: int, fault: Callable[[int, str], None]) -> list[float] | None:
         cells = split(line, self.separator)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from flumecast.model import FlumecastError, Grid
+from flumecast_offline.readers.columns import in_memory
 from flumecast_offline.readers.roles import NotAField
-from flumecast_offline.readers.text import in_memory
 from flumecast_offline.recording import Recording
 
 

@@ -34,12 +34,12 @@ def sections(text: str) -> list[Section]:
     head = text[:20_000]
     if re.match(r"\W*#DaVis", head):
         return [_davis(text.split("\n"))]
-    if re.search(r"\bVARIABLES\s*=", head, re.I):
+    if "variables" in head.lower() and re.search(r"\bVARIABLES\s*=", head, re.I):
         return list(_tecplot(text))
     lines = text.split("\n")
     if ">>*DATA*<<" in head:
         return [_dantec(lines, head)]
-    from_top = re.search(r"PIVlab|Vector type|^#\W*x\W+y\W+u\W+v\W+(flags|mask|sig2noise|s2n)", head[:1000], re.I)
+    from_top = re.search(r"PIVlab|Vector type|^#\W*x\W+y\W+u\W+v\W+(flags|mask|sig2noise|s2n)", head[:300], re.I)
     return [Section(lines, rows_from_top=bool(from_top))]
 
 

@@ -5,8 +5,9 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -24,7 +25,7 @@ from flumecast_offline.recording import Recording
 
 PARALLEL_BYTES = 2**26  # below this, starting processes costs more than it saves
 BATCH_BYTES = 2**22
-MOST_WORKERS = 8
+MOST_CORES = 8
 
 
 @dataclass
@@ -67,27 +68,36 @@ class Spool:
 def parse_all(paths: list[Path], options: ReadOptions, spool: Spool) -> list[Parsed]:
     from flumecast_offline.progress import track
 
-    parsed = []
+    parsed = {}
     for one in track(_parsed(paths, options), "Reading frames", len(paths)):
         if one.field is not None:
             one.slot, one.field = spool.add(one.field), None
-        parsed.append(one)
-    return parsed
+        parsed[one.path] = one
+    return [parsed[path] for path in paths]
 
 
 def _parsed(paths: list[Path], options: ReadOptions) -> Iterator[Parsed]:
+    """In no set order. Other processes work from the first file on; this one, which need not start, from the last."""
     size = sum(path.stat().st_size for path in paths)
     if size < PARALLEL_BYTES or len(paths) < 16 or os.cpu_count() == 1:
         for path in paths:
             yield _parse(path, options)
         return
-    from joblib import Parallel, cpu_count, delayed
+    from joblib.externals import loky  # unlike multiprocessing, it neither forks nor runs the user's script again
 
     step = max(1, BATCH_BYTES * len(paths) // size)
-    batches = (delayed(_parse_batch)(paths[at : at + step], options) for at in range(0, len(paths), step))
-    pool = Parallel(min(cpu_count(), MOST_WORKERS), return_as="generator", batch_size=1, idle_worker_timeout=2)
-    for batch in pool(batches):
-        yield from batch
+    batches = deque(paths[at : at + step] for at in range(0, len(paths), step))
+    workers = max(1, min(loky.cpu_count(), MOST_CORES) - 1)
+    with loky.ProcessPoolExecutor(workers) as pool:
+        handed: deque[Future[list[Parsed]]] = deque()
+        while batches or handed:
+            while batches and len(handed) < 3 * workers:
+                handed.append(pool.submit(_parse_batch, batches.popleft(), options))
+            if handed[0].done() or not batches:
+                yield from handed.popleft().result()
+            else:
+                for path in batches.pop():
+                    yield _parse(path, options)
 
 
 def _parse_batch(paths: list[Path], options: ReadOptions) -> list[Parsed]:

@@ -6,10 +6,11 @@ from pathlib import Path
 from flumecast.model import FlumecastError
 from flumecast_offline.readers import containers, davis, roles
 from flumecast_offline.readers.arrays import read_store
+from flumecast_offline.readers.columns import from_columns
 from flumecast_offline.readers.conventions import normalise
 from flumecast_offline.readers.dialects import Section
 from flumecast_offline.readers.options import ReadOptions
-from flumecast_offline.readers.text import from_columns, read_text
+from flumecast_offline.readers.text import read_text
 from flumecast_offline.readers.variable import Store
 from flumecast_offline.recording import Recording
 

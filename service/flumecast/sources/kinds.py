@@ -94,6 +94,7 @@ def _serial(place: str, note: Note) -> Reader:
                     port.open()
                 early = port.read(1)  # an instrument that is talking already is most likely within a line
                 lines = Lines(starts_midway=bool(early))
+                note(f"Listening on serial:{place}")
                 yield lines.add(early)
                 while True:
                     yield lines.add(port.read(port.in_waiting or 1))

@@ -39,7 +39,8 @@ class Scorer:
             while self._truths and self._truths[0][0] <= frame.t:
                 t, truth = self._truths.popleft()
                 if t == frame.t:
-                    pair = np.stack([frame.data - truth, self._model.mean(frame.condition) - truth]).reshape(2, -1)
+                    mean = self._model.mean(self._model.conditions.index(frame.condition))
+                    pair = np.stack([frame.data - truth, mean - truth]).reshape(2, -1)
                     np.copyto(pair, 0, where=np.isnan(pair[0] + pair[1]))
                     self._sums += np.einsum("ij,ij->i", pair, pair)
                     self.frames += 1
