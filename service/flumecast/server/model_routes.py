@@ -121,7 +121,7 @@ async def get_model(model: TheModel) -> ModelDetails:
     return ModelDetails(**_summary(model), manifest=model.manifest)
 
 
-@router.get("/{model}/files/{file}", response_class=Response, responses={200: {"content": {"*/*": BINARY}}})
+@router.get("/{model}/files/{file}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
 async def get_file(hub: TheHub, model: TheModel, file: str) -> Response:
     """One of the model's `files`, or its probes.csv or probes.png."""
     folder = model.path if file in (PROBE_TABLE, PROBE_PICTURE) else hub.library.folder(model)

@@ -172,7 +172,7 @@ class Recorder(Run):
                     await self._hurry.wait()
 
     def _acknowledge(self, seq: int) -> None:
-        if seq > self.acked and self.feeder:
+        if seq > self.acked and self.feeder and self.feeder in self.peers:  # only after its hello
             self.feeder.tell(Ack(seq=seq))
         self.acked = seq
         self._set_fault(None)

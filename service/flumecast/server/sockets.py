@@ -82,7 +82,7 @@ async def _feed(hub: Hub, peer: Peer, name: str, query: FeedQuery) -> None:
             run.commit_pause = 0.005 if frames.reply == "ack" else 0.025
             peer.tell(frames.hello(name, run, run.next_seq))
             run.peers.add(peer)
-            cursor = Cursor(run, run.next_seq if query.start is None else min(query.start, run.next_seq))
+            cursor = Cursor(run, run.next_seq if query.start is None else query.start)
             replies = [] if frames.reply == "ack" else [frames.send_all(cursor, urgent=True)]
             await peer.serve(_take_samples(peer, Intake(run, peer)), *replies)
             await run.flush()

@@ -1,0 +1,50 @@
+"""A controller's round trip with the default model of 14 channels, and its throughput in batched messages."""
+
+import asyncio
+import time
+
+import numpy as np
+
+import flumecast
+from flumecast.client import Feeder
+from flumecast.wire import header_dtype
+from live import Bare, ms, options, p99, row, samples, server, socket, stream, timings
+
+
+async def round_trips(url, records):
+    seconds = []
+    async with socket(url) as connection:
+        for message in [record.tobytes() for record in records]:
+            started = time.perf_counter()
+            await connection.send(message)
+            while isinstance(await connection.recv(), str):
+                pass
+            seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def main():
+    given = options(__doc__, trips=10_000, batched=200_000)
+    model, records = flumecast.load(given.models / "control"), samples(given.models / "control", given.batched)
+    few, own = records[: given.trips], model.stream()
+    inference = timings(lambda n: own.push(few["values"][n : n + 1], [n / model.rate]), len(few))
+    with Bare() as bare:
+        size = header_dtype(len(model.channels)).itemsize + 4 * model.n_modes
+        echo = p99(asyncio.run(round_trips(f"{bare.ws}/{size}", few)))
+    allowed, beside = 2 * echo + p99(inference), f"p99 of echo {ms(echo)}, of inference {ms(p99(inference))}"
+    points = "&".join(f"point={channel.x},{channel.y}" for channel in model.channels[:6:2])
+    with server(given, "control") as running:
+        for name, query in {"coefficients": "reply=coefficients", "points": points}.items():
+            seconds = asyncio.run(round_trips(f"{running.ws}/v1/runs/{name}/feed?{query}", few))
+            measured = f"p99 {ms(p99(seconds))}; median {ms(np.median(seconds))}"
+            row(f"control loop, {name} back", measured, beside, "2 echoes + 1 inference", p99(seconds) <= allowed)
+        with Feeder(running.url, "client", reply="coefficients", on_notice=lambda _: None) as feeder:
+            seconds = timings(lambda n: (feeder.send(few["values"][n]), feeder.receive()), len(few))
+        row("the same through `Feeder`", f"p99 {ms(p99(seconds))}; median {ms(np.median(seconds))}")
+        url = f"{running.ws}/v1/runs/batched/feed?reply=coefficients"
+        rate = len(records) / asyncio.run(stream(url, records, batch=100))[0]
+    row("100 samples a message, coefficients back", f"{rate:,.0f} samples/s", "", "20,000", rate >= 20_000)
+
+
+if __name__ == "__main__":
+    main()
