@@ -101,6 +101,9 @@ WRITERS = {
     "PIVlab": lambda path: savemat(path, {n: cells(v) for n, v in PIVLAB.items()} | {"u_filtered": cells([[]] * 7)}),
     "PIVlab 7.3": lambda path: write_matlab_73(path, PIVLAB, as_cells=True),
     "PIVlab session": lambda path: savemat(path, {"resultslist": np.hstack([cells(v) for v in PIVLAB.values()]).T}),
+    "a snapshot matrix": lambda path: savemat(
+        path, {"U": U.reshape(7, -1).T, "V": V.reshape(7, -1).T, "X": MESH_X.ravel(), "Y": MESH_Y.ravel()}
+    ),
     "npz": write_npz,
     "a folder of npy": write_npy_folder,
 }
@@ -160,6 +163,7 @@ def test_a_chunk_is_decompressed_once():
         ({"a": U, "b": V}, {}, "--variables.*a \\(7, 5, 6\\)"),
         ({"image": U[0]}, {}, "no vector field"),
         ({"u": U, "v": V}, {"variables": ("u", "q")}, "names 'q'"),
+        ({"u": U, "v": V, "x": X, "y": Y, "z": T}, {}, "volume"),
         ({"u": U, "v": V[1:]}, {}, "differ in shape"),
         ({"u": U, "v": V, "x": np.arange(9), "y": Y}, {}, "9 values of x"),
         ({"u": U, "v": V, "x": MESH_X + 0.4 * MESH_Y, "y": MESH_Y}, {}, "rotated"),

@@ -57,6 +57,12 @@ DIALECTS = {
     "OpenPIV": "# x\ty\tu\tv\tflags\tmask\n" + rows("{x}\t{y}\t{u}\t{v}\t0\t{flag}", good=0, bad=1),
     "no header, 0 is good": rows(" {x}  {y} {u} {v} 12.5 {flag}", good=0, bad=1),
     "no header, 1 is good": rows("{x},{y},{u},{v},{flag}", good=1, bad=0),
+    "PIVlab between blanks": "x [mm] y [mm] u [m/s] v [m/s] Vector type [-]\n"
+    + rows("{x} {y} {u} {v} {flag}", good=2, bad=0),
+    "Dantec Tecplot": 'TITLE="DynamicStudio"\nVARIABLES="x" "y" "U" "V" "Status"\nZONE I=4 J=3\n'
+    + rows("{x} {y} {u}\n{v} {flag}", good=16, bad=4)
+    + 'DATASETAUXDATA run="1"\n',
+    "without dimensions": "x/D,y/D,u/U0,v/U0,mask\n" + rows("{x},{y},{u},{v},{flag}", good=0, bad=1),
     "speed beside Vx": "x y V Vx Vy valid\n" + rows("{x} {y} 9 {u} {v} {flag}", good=1, bad=0),
     "x-z plane": "x,y,z,u,v,valid\n" + rows("{x},5,{y},{u},{v},{flag}", good=1, bad=0),
     "a row left out": "Run 3\n\nX (mm)  Y (mm)  U (m/s)  V (m/s)\n" + rows("{x} {y} {u} {v}", POINTS[:1] + POINTS[2:]),

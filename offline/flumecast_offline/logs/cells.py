@@ -62,8 +62,14 @@ def number(cell: str, mark: str = "") -> float | None:
         return None
 
 
+def _with_hours(cell: str) -> str:
+    return (
+        f"0:{cell}" if len(cell) < 13 and re.fullmatch(r"\d\d:\d\d[.,]\d+", cell) else cell
+    )  # a spreadsheet's mm:ss.0
+
+
 def is_clock(cell: str) -> bool:
-    return bool(cell and _CLOCK.fullmatch(cell)) and number(cell) is None
+    return bool(cell and _CLOCK.fullmatch(_with_hours(cell))) and number(cell) is None
 
 
 class Clock:
@@ -74,7 +80,7 @@ class Clock:
         self._day: tuple[str, float] | None = None
 
     def seconds(self, cell: str) -> float | None:
-        match = _CLOCK.fullmatch(cell)
+        match = _CLOCK.fullmatch(_with_hours(cell))
         if not cell or not match:
             return math.nan if _MISSING.fullmatch(cell) else None
         day, _, _, hour, minute, second, half, zone = match.groups()

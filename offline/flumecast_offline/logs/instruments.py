@@ -7,11 +7,15 @@ from pathlib import Path
 
 from flumecast.model import FlumecastError
 from flumecast_offline.logs.cells import DateOrder, number, split
-from flumecast_offline.logs.table import ENCODING, Kind, Table, sniff
+from flumecast_offline.logs.sniffing import sniff
+from flumecast_offline.logs.table import ENCODING, Kind, Table
 
-_VECTRINO_ROW = re.compile(r"\s*((?:[\d.,]+\s+){1,3})[01]{8}(?:\s+-?[\d.,]+){16}\s*")
+# Up to three leading columns, the status, then four each of velocity, amplitude, signal-to-noise and correlation.
+_VECTRINO_ROW = re.compile(r"\s*((?:[\d.,]+\s+){1,3})[01]{1,8}(?:(?:\s+-?[\d.,]+){4}(?:\s+\d+){4}){2}\s*")
+_LABEL = re.compile(r"([^\W\d]\w*)\s?[:=]\s?")
+_LABELLED_ROW = re.compile(rf"(?:{_LABEL.pattern}[-+]?[\d.]+(?:[,;\s]+|$)){{2,}}")
 _RATE = re.compile(r"\W*(?:sampl\w*|scan)[ _]?(?:rate|freq\w*)\W*(\d+(?:[.,]\d+)?)\s*(k?)(?:Hz|S/s)", re.I)
-_NO_BRACKETS = str.maketrans("()", "  ")
+_BRACKET = re.compile(r"[()]")
 
 
 @dataclass
@@ -20,19 +24,25 @@ class Format:
     rate: float | None = None  # of rows, where no column holds times
     start: float = 0.0
     places: dict[int, tuple[float, float, str]] = field(default_factory=dict)  # by column
-    has_brackets: bool = False
+    clutter: re.Pattern[str] | None = None  # to be taken out of each row
     has_segments: bool = False  # headers recur between the rows
 
     def clean(self, lines: Sequence[str]) -> Sequence[str]:
-        return [line.translate(_NO_BRACKETS) for line in lines] if self.has_brackets else lines
+        return [self.clutter.sub("", line) for line in lines] if self.clutter else lines
 
 
 def recognise(lines: Sequence[str], path: Path | None, date_order: DateOrder | None) -> Format | None:
     """The format of a log that starts with `lines`; None until they reach its first row."""
     if lines and lines[0].startswith("LabVIEW Measurement"):
         return _labview(lines)
-    if lines and re.match(r"#\s*Probe\s+0\s+\(", lines[0]):
+    if lines and re.match(r"#\s*(Probe\s+0\s+\(|x\s+[-\d])", lines[0]):
         return _openfoam(lines)
+    labelled = [line for line in lines[-3:] if _LABELLED_ROW.fullmatch(line.strip())]
+    if len(labelled) > 1 and (
+        table := sniff([_LABEL.sub("", line) for line in lines])
+    ):  # u:0.1,v:0.2, as from Arduinos
+        table.labels = _LABEL.findall(labelled[-1])
+        return Format(table, clutter=_LABEL)
     table = sniff(lines, date_order)
     if table is None:
         return None
@@ -68,15 +78,20 @@ def _labview(lines: Sequence[str]) -> Format | None:
 
 
 def _openfoam(lines: Sequence[str]) -> Format | None:
-    table = sniff([line.translate(_NO_BRACKETS) for line in lines])
+    table = sniff([_BRACKET.sub("", line) for line in lines])
     if table is None:
         return None
-    probes = re.findall(r"#\s*Probe\s+(\d+)\s+\((\S+)\s+(\S+)", "\n".join(lines[: table.start]))
+    header = "\n".join(lines[: table.start])
+    places = re.findall(r"#\s*Probe\s+\d+\s+\((\S+)\s+(\S+)", header)
+    places = places or list(zip(*map(str.split, re.findall(r"#\s*[xy]\s(.*)", header)), strict=False))  # older versions
+    probes = [(n, *map(number, place)) for n, place in enumerate(places) if len(place) == 2]
+    if not probes:
+        return Format(table, clutter=_BRACKET)
     each = (len(table.kinds) - 1) // len(probes)
     components = {1: [""], 3: list("uvw")}.get(each, list(map(str, range(each))))
-    columns = [(f"probe{n}_{c}".rstrip("_"), (float(x), float(y), c)) for n, x, y in probes for c in components]
+    columns = [(f"probe{n}_{c}".rstrip("_"), (x or 0.0, y or 0.0, c)) for n, x, y in probes for c in components]
     table.labels = ["time [s]", *(name for name, _ in columns)]
-    return Format(table, places={index: place for index, (_, place) in enumerate(columns, 1)}, has_brackets=True)
+    return Format(table, places={index: place for index, (_, place) in enumerate(columns, 1)}, clutter=_BRACKET)
 
 
 def _nortek(table: Table, row: str, path: Path | None) -> Format | None:

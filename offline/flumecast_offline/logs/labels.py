@@ -5,10 +5,12 @@ from functools import lru_cache
 
 _BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 _LENGTH = r"(?:[mcuµμ]?m|in|px|pix|pixels?)"
-_TRAILING = re.compile(rf"(.+?)(?:\s+in\s+|\s*/\s*|[\s_]+)({_LENGTH}(?:[/_](?:s|sec|frame|dt))?|[muµμn]?s|sec)", re.I)
+_TRAILING = re.compile(
+    rf"(.+?)(?:\s+in\s+|\s*/\s*|[\s_]+)({_LENGTH}(?:[/_](?:s|sec|frame|dt))?|mps|[muµμn]?s|sec)", re.I
+)
 _SECONDS = {
     1e-9: ("ns", "nanoseconds"),
-    1e-6: ("us", "µs", "μs", "usec", "microseconds"),
+    1e-6: ("us", "µs", "μs", "usec", "micros", "microseconds"),
     1e-3: ("ms", "msec", "millis", "milliseconds"),
     1.0: ("s", "sec", "secs", "second", "seconds"),
     60.0: ("min", "minute", "minutes"),
@@ -16,6 +18,8 @@ _SECONDS = {
     86400.0: ("d", "day", "days"),
 }
 SECONDS_IN = {spelling: seconds for seconds, spellings in _SECONDS.items() for spelling in spellings}
+_TIMES = {"time", "t", "times", "timestamp", "elapsed", "elapsedtime", "reltime", "relativetime", "arrivaltime"}
+_TIMES |= {"second", "seconds", "sec", "millis", "micros", "unixtime", "epoch", "zeit", "temps", "tiempo"}
 
 
 @lru_cache(maxsize=4096)
@@ -26,7 +30,7 @@ def split_unit(label: str) -> tuple[str, str]:
         unit = (match[2] or match[3] or "").strip()
         return match[1], "" if unit == "-" else unit
     if match := _TRAILING.fullmatch(label):
-        return match[1], match[2].replace("_", "/")
+        return match[1], match[2].replace("_", "/").replace("mps", "m/s")
     return label, ""
 
 
@@ -34,3 +38,9 @@ def split_unit(label: str) -> tuple[str, str]:
 def key(name: str) -> str:
     """A name without its case, spaces and punctuation, for comparing."""
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def is_time(label: str) -> bool:
+    name, unit = split_unit(label)
+    name = key(name.partition("{")[0])
+    return name in _TIMES or (name == "at" and unit in SECONDS_IN)  # an LDA's arrival time

@@ -33,6 +33,11 @@ def read_store(name: str, store: Store, options: ReadOptions) -> Recording:
     if len(names) == 1 and "t" not in axes and not options.variables and "time" not in first.dims:
         raise roles.NotAField(f"It holds one array of shape {first.shape}, which is no vector field.")
 
+    if "c" in axes and first.data.dtype.kind in "ub" and not options.axes:
+        raise roles.NotAField("It holds an image, not vectors.")
+    if "t" in axes and not options.axes and _is_depth(first, axes.index("t"), variables, coordinates):
+        raise roles.NotAField("It holds a volume. Export one plane, or give --axes if z is really time.")
+
     (y, y_flip), (x, x_flip) = (_ascending(a, coordinates.get(a), first.shape[axes.index(a)]) for a in "yx")
     y_down = store.attrs.get("y_direction", "")
     grid = Grid(
@@ -113,6 +118,14 @@ def _coordinates(variables: dict[str, Variable], labels: dict[str, str], options
             found[role] = dim
     usable = {"x": (1, 2, 3), "y": (1, 2, 3), "t": (0, 1)}  # numbers of axes
     return {role: others[name] for role, name in found.items() if len(others[name].extent) in usable[role]}
+
+
+def _is_depth(field: Variable, axis: int, variables: dict[str, Variable], coordinates: dict[str, Variable]) -> bool:
+    if any(field.dims):
+        return field.dims[axis].lower() in ("z", "nz", "depth")
+    z = variables.get(roles.find("z", variables) or "")
+    is_spare = z is not None and "t" not in coordinates and all(z is not used for used in coordinates.values())
+    return bool(z and is_spare and z.extent in ((field.shape[axis],), field.extent) and np.ptp(z.values()) > 0)
 
 
 def _own_order(variable: Variable, first: Variable, axes: str) -> str:

@@ -89,3 +89,20 @@ def from_columns(name: str, columns: dict[str, Floats], section: Section, option
     counted = key(roles.leaf(clock)) in ("frame", "snapshot")
     seconds = SECONDS_IN.get(unit)
     return replace(recording, times=times * (seconds or 1), time_unit=None if counted else "s" if seconds else unit)
+
+
+def guess_labels(values: Floats, notes: list[str]) -> list[str]:
+    """Without a header: x, y, u, v, and any later column of nothing but 0, 1 and -1 is a flag."""
+    if values.shape[1] < 4:
+        raise roles.NotAField(f"It has {values.shape[1]} columns, and a field needs x, y, u and v.")
+    is_flag = [np.isin(column, (-1, 0, 1)).all() for column in values.T]
+    labels = ["x", "y", "u", "v"]
+    if values.shape[1] > 5 and not varies(values[:, 2]) and not is_flag[4]:
+        labels = ["x", "y", "z", "u", "v", "w"]
+    spare = iter(("flag", "mask"))
+    labels += [next(spare, "-") if flag else "-" for flag in is_flag[len(labels) :]]
+    if labels[4:5] == ["-"] and np.isin(values[:, 4], range(-4, 5)).all() and np.median(values[:, 4]) == 1:
+        labels[4] = "valid"  # PIVlab's vector type or TSI's CHC
+    if len(labels) > 4:
+        notes.append(f"No header: columns taken as {','.join(labels)}; --columns gives other names.")
+    return labels

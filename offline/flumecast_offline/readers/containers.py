@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +80,12 @@ class _Npy:
 
 
 def _npz(path: Path) -> Store:
+    contents = {}
     with path.open("rb") as file, np.load(file) as arrays:
-        return _in_memory(dict(arrays), matlab=False)
+        for name in arrays:
+            with suppress(ValueError):  # pickled objects are never loaded
+                contents[name] = arrays[name]
+    return _in_memory(contents, matlab=False)
 
 
 def _netcdf(path: Path) -> Store:

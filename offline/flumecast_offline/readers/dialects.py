@@ -14,6 +14,8 @@ from flumecast_offline.readers.roles import NotAField
 _NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 _TECPLOT_WORDS = r"(?:ZONE|DATASETAUXDATA|TITLE|TEXT|FILETYPE|VARAUXDATA)\b|[IJ]\s*=\s*\d"
 _VALUES_LINE = re.compile(r"^[ \t]*(?:[-+]?\.?\d|[-+]?nan\b|[-+]?inf\b)", re.M | re.I)
+_OWN_FLAGS = {"PIVview": ("flag", "pivview flag"), "DynamicStudio": ("status", "dantec status")}
+_RECORD = re.compile(r"\n[ \t]*(?=[ZzTtDdGg])(?i:ZONE|TEXT|TITLE|DATASETAUXDATA|GEOMETRY)")
 
 
 @dataclass
@@ -78,9 +80,10 @@ def _tecplot(text: str) -> Iterator[Section]:
     labels: list[str] = []
     while values := _VALUES_LINE.search(text, position):
         header = text[position : values.start()]
-        following = min(
-            (at for word in ("ZONE", "zone", "Zone") if (at := text.find(word, values.start())) > 0), default=None
-        )
+        if labels and "ZONE" not in header.upper():
+            return
+        record = _RECORD.search(text, values.start())
+        following = record.start() if record else None
         body = text[values.start() : following]
         if not labels:
             labels, preamble = _tecplot_labels(header), header
@@ -93,7 +96,7 @@ def _tecplot(text: str) -> Iterator[Section]:
         sizes = [int(settings[axis]) for axis in "IJK" if settings.get(axis, "").isdigit()]
         lines = body.split("\n")
         if "BLOCK" in packing or len(re.split(r"\s*[,;]\s+|\s+|[,;]", lines[0].strip(" \t,;"))) < len(labels):
-            lines = _reflowed(body, len(labels), by_block="POINT" not in packing)
+            lines = _reflowed(body, len(labels), packing)
         yield Section(
             lines,
             text.count("\n", 0, values.start()) + 1,
@@ -103,7 +106,7 @@ def _tecplot(text: str) -> Iterator[Section]:
             # DaVis marks a missing vector by zeros alone unless it writes isValid.
             zero_is_invalid='"Frame ' in header and not any(key(label) == "isvalid" for label in labels),
             rows_from_top='"Frame ' in header,
-            rename={"flag": "pivview flag"} if "PIVview" in preamble else {},
+            rename={flag: own for program, (flag, own) in _OWN_FLAGS.items() if program in preamble},
         )
         if following is None:
             return
@@ -119,10 +122,13 @@ def _tecplot_labels(header: str) -> list[str]:
     return [f"{label} [{units[label]}]" if label in units and not split_unit(label)[1] else label for label in labels]
 
 
-def _reflowed(body: str, width: int, by_block: bool) -> list[str]:
+def _reflowed(body: str, width: int, packing: str) -> list[str]:
     """One line a point, from values that run on regardless of lines."""
     values = body.replace(",", " ").split()
     if not width or len(values) % width:
         raise FlumecastError(f"Its {len(values)} values do not fill {width} variables. The file may be cut short.")
     table = np.array(values, object)
-    return [" ".join(row) for row in (table.reshape(width, -1).T if by_block else table.reshape(-1, width))]
+    by_block, by_point = table.reshape(width, -1).T, table.reshape(-1, width)
+    # The default packing depends on Tecplot's version. In the right one, the values of x repeat.
+    is_block = "BLOCK" in packing or ("POINT" not in packing and len(set(by_block[:, 0])) < len(set(by_point[:, 0])))
+    return [" ".join(row) for row in (by_block if is_block else by_point)]

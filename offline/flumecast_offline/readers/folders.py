@@ -102,16 +102,16 @@ def _open_files(paths: list[Path], options: ReadOptions, in_folder: bool) -> lis
         assert one.fault
         raise type(one.fault)(f"None of {len(paths)} files in {folder} is a vector field. {one.path.name}: {one.fault}")
 
-    if in_folder and len(frames) > 1:
+    if in_folder and (not whole or len({family(one.path) for one in frames}) < len(frames)):
         frames, whole = _series(frames, folder), []  # a file of many frames beside them is these, converted
-    elif in_folder and whole:
+    elif in_folder:
         frames = []  # a mean field beside the recordings
     used = {*whole, *(one.path for one in frames)}
     families = set(map(family, used))
     for one in faults:
         # A file that is named like the frames is a broken frame, not a stray.
-        if family(one.path) in families:
-            raise FlumecastError(f"{one.path}: {one.fault} Mend it or move it away; it then counts as missing.")
+        if family(one.path) in families or not (in_folder or isinstance(one.fault, roles.NotAField)):
+            raise FlumecastError(f"{one.path}: {one.fault} Mend it or leave it out.")
     parts = [frames[run] for run in runs([one.path for one in frames])] if frames else []
     recordings = [join(part[0].path.stem if parts[1:] else folder.name, part, spool) for part in parts]
     recordings += [_open_one(path, options) for path in whole]

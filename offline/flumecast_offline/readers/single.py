@@ -7,7 +7,7 @@ from flumecast.model import FlumecastError
 from flumecast_offline.readers import containers, davis, roles
 from flumecast_offline.readers.arrays import read_store
 from flumecast_offline.readers.columns import from_columns
-from flumecast_offline.readers.conventions import normalise
+from flumecast_offline.readers.conventions import as_columns, normalise
 from flumecast_offline.readers.dialects import Section
 from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.text import read_text
@@ -43,14 +43,10 @@ def open_file(path: Path, options: ReadOptions) -> Recording:
 def open_store(path: Path, opener: Callable[[Path], Store], options: ReadOptions) -> Recording:
     def read() -> Recording:
         store = normalise(opener(path))
-        lists = {label: v for label, v in store.variables.items() if len(v.extent) == 1}
-        if not any(len(v.extent) > 1 for v in store.variables.values()) and roles.components(lists, options):
-            length = max(v.extent for v in lists.values())  # a table, stored by column
-            columns = {
-                f"{roles.leaf(n)} [{v.unit}]": v.values().ravel() for n, v in lists.items() if v.extent == length
-            }
-            return from_columns(path.name, columns, Section([]), options)
-        return read_store(path.name, store, options)
+        columns = as_columns(store, options)
+        return (
+            from_columns(path.name, columns, Section([]), options) if columns else read_store(path.name, store, options)
+        )
 
     return _by_library(read)
 

@@ -1,5 +1,6 @@
 """Fields from text tables: one row a vector."""
 
+import re
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 from flumecast.model import FlumecastError
 from flumecast.model.arrays import Floats
 from flumecast_offline.logs.labels import key, split_unit
-from flumecast_offline.logs.table import ENCODING, Kind, Table, sniff
+from flumecast_offline.logs.sniffing import sniff
+from flumecast_offline.logs.table import ENCODING, Kind, Table
 from flumecast_offline.readers import flags, roles
-from flumecast_offline.readers.columns import from_columns, in_memory, varies
+from flumecast_offline.readers.columns import from_columns, guess_labels, in_memory
 from flumecast_offline.readers.dialects import Section, sections
 from flumecast_offline.readers.grids import grid_difference
 from flumecast_offline.readers.options import ReadOptions
@@ -68,7 +70,8 @@ def _read_section(name: str, section: Section, options: ReadOptions) -> Recordin
     if options.columns and len(labels) != values.shape[1]:
         raise roles.NotAField(f"--columns gives {len(labels)} names, but the table has {values.shape[1]} columns.")
     if not labels:
-        labels = _guess_labels(values, notes)
+        labels = guess_labels(values, notes)
+    labels = [re.sub(r"^([xyzuvw])/(\w+)$", r"\1 [\2]", label, flags=re.I) for label in labels]  # x/D, u/U0
     columns = {}
     for label, kind, column in zip(labels, table.kinds, values.T, strict=False):
         if kind is Kind.TEXT and flags.is_flag(label) and (column == 1).any():
@@ -77,18 +80,3 @@ def _read_section(name: str, section: Section, options: ReadOptions) -> Recordin
             columns.setdefault(section.rename.get(key(split_unit(label)[0]), label), column)
     recording = from_columns(name, columns, section, options)
     return replace(recording, notes=(*notes, *recording.notes))
-
-
-def _guess_labels(values: Floats, notes: list[str]) -> list[str]:
-    """Without a header: x, y, u, v, and any later column of nothing but 0, 1 and -1 is a flag."""
-    if values.shape[1] < 4:
-        raise roles.NotAField(f"It has {values.shape[1]} columns, and a field needs x, y, u and v.")
-    is_flag = [np.isin(column, (-1, 0, 1)).all() for column in values.T]
-    labels = ["x", "y", "u", "v"]
-    if values.shape[1] > 5 and not varies(values[:, 2]) and not is_flag[4]:
-        labels = ["x", "y", "z", "u", "v", "w"]
-    spare = iter(("flag", "mask"))
-    labels += [next(spare, "-") if flag else "-" for flag in is_flag[len(labels) :]]
-    if len(labels) > 4:
-        notes.append(f"No header: columns taken as {','.join(labels)}; --columns gives other names.")
-    return labels

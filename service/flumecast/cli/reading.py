@@ -13,44 +13,59 @@ from pydantic import BaseModel, ValidationError
 from flumecast.model import Calibration, FlumecastError
 from flumecast.model.errors import explain
 from flumecast_offline.logs import LogOptions
+from flumecast_offline.readers.numbering import family
 from flumecast_offline.readers.options import ReadOptions
 
 Command = Callable[..., None]
 
 
-def _flags_for(options: type[BaseModel], parameter: str) -> Callable[[Command], Command]:
-    """A decorator that puts one flag for each field of `options` in place of the command's `parameter`."""
-    lists = {name for name, field in options.model_fields.items() if get_origin(field.annotation) is tuple}
+def flag(name: str, kind: Any, text: str | None, metavar: str | None = None) -> inspect.Parameter:
+    option = typer.Option("--" + name.replace("_", "-"), help=text, metavar=metavar, show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )
 
-    def flag(name: str) -> inspect.Parameter:
-        field = options.model_fields[name]
-        kind: Any = list[str] if name in lists else field.annotation
-        option = typer.Option(
-            "--" + name.replace("_", "-"), help=field.description, metavar="A,B,..." if name in lists else None
-        )
-        return inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
-        )
+
+def with_flags(
+    parameter: str, flags: Sequence[inspect.Parameter], build: Callable[[dict[str, Any]], Any]
+) -> Callable[[Command], Command]:
+    """A decorator that puts `flags` in place of a command's `parameter`, which `build` makes from those given."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
-            given = {name: value for name in options.model_fields if (value := arguments.pop(name, None)) is not None}
-            for name in lists & set(given):
-                given[name] = [part.strip() for text in given[name] for part in text.split(",")]
+            given = {f.name: value for f in flags if (value := arguments.pop(f.name, None)) is not None}
             try:
-                parsed = options(**given)
+                built = build(given)
             except ValidationError as error:
                 raise FlumecastError(explain(error)) from None
-            command(**arguments, **{parameter: parsed})
+            command(**arguments, **{parameter: built})
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != parameter]
-        parameters = [*own, *map(flag, options.model_fields)]
+        parameters = [*(p for p in inspect.signature(command).parameters.values() if p.name != parameter), *flags]
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
         return wrapper
 
     return decorate
+
+
+def _flags_for(options: type[BaseModel], parameter: str) -> Callable[[Command], Command]:
+    """One flag for each field of `options`. A list is given with commas, or by repeating its flag."""
+    fields = options.model_fields
+    lists = {name for name, field in fields.items() if get_origin(field.annotation) is tuple}
+
+    def build(given: dict[str, Any]) -> BaseModel:
+        for name in lists & set(given):
+            given[name] = [part.strip() for text in given[name] for part in text.split(",")]
+        return options(**given)
+
+    flags = [
+        flag(name, list[str], field.description, "A,B,...")
+        if name in lists
+        else flag(name, field.annotation, field.description)
+        for name, field in fields.items()
+    ]
+    return with_flags(parameter, flags, build)
 
 
 with_read_options = _flags_for(ReadOptions, "read")
@@ -70,5 +85,9 @@ def read_calibration(path: Path | None) -> Calibration | None:
 
 
 def require_new(output: Path, inputs: Sequence[Path]) -> None:
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+    if not output.exists():
+        return
+    is_a_frame = sum(family(path) == family(output) for path in output.parent.iterdir()) > 1
+    targets = [output, output.parent] if is_a_frame else [output]
+    if any(path.exists() and target.samefile(path) for path in inputs for target in targets):
         raise FlumecastError(f"{output} is one of the inputs. Give another name after -o.")
