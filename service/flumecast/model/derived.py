@@ -30,7 +30,9 @@ def vorticity_unit(grid: Grid) -> str:
     if not (velocity and length):
         return ""
     travelled, per, time = velocity.partition("/")
-    return f"1/{time}" if per and travelled == length else f"{velocity} per {length}"
+    if not per:
+        return f"{velocity}/{length}"
+    return f"1/{time}" if travelled == length else f"{velocity} per {length}"
 
 
 def _slope(values: Floats, axis: tuple[float, ...]) -> Floats:

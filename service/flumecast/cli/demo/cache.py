@@ -1,0 +1,72 @@
+"""The demo's slow part, done once: the simulation and the training."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.metadata import version
+from itertools import takewhile
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from flumecast.model import FlumecastError, Model, load
+from flumecast.model.arrays import Floats
+
+RECIPE = Path(__file__).with_name("demo.toml")
+TRAINING_FRAMES, UNSEEN_FRAMES, STRIDE = 5000, 1500, 2
+_MODEL, _UNSEEN = "models/stall", "unseen.npz"
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "flumecast")
+
+
+def place(cache: Path) -> Path:
+    return cache / f"demo-{version('flumecast')}-{hashlib.sha256(RECIPE.read_bytes()).hexdigest()[:8]}"
+
+
+def prepare(cache: Path) -> tuple[Model, Floats, Floats]:
+    """The model, fields `(frame, component, y, x)` that it was not trained on, and the probes' readings of them."""
+    folder = place(cache)
+    try:
+        return _read(folder)
+    except (FlumecastError, OSError, EOFError, BadZipFile):
+        shutil.rmtree(folder, ignore_errors=True)
+    print(f"The first run simulates the flow and trains on it. The result is kept in {folder}", flush=True)
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".demo-", dir=cache) as scratch:
+        _build(draft := Path(scratch, "draft"))
+        with suppress(OSError):  # another demo finished first
+            draft.rename(folder)
+    return _read(folder)
+
+
+def _read(folder: Path) -> tuple[Model, Floats, Floats]:
+    with (folder / _UNSEEN).open("rb") as file, np.load(file) as unseen:
+        return load(folder / _MODEL), unseen["fields"], unseen["readings"]
+
+
+def _build(folder: Path) -> None:
+    from flumecast_offline.recipe import make_recipe
+    from flumecast_offline.simulator import stall
+    from flumecast_offline.training import train
+
+    recipe, abandoned = make_recipe(RECIPE, {}), threading.Event()
+    # Another seed is another realisation of the chaotic flow, and can be simulated on another core.
+    other = takewhile(lambda _: not abandoned.is_set(), stall(UNSEEN_FRAMES, seed=1, stride=STRIDE).fields())
+    with ThreadPoolExecutor(1) as pool:
+        unseen = pool.submit(lambda: np.array(list(other)))
+        try:
+            recording = stall(TRAINING_FRAMES, stride=STRIDE).recording()
+            fields = unseen.result()
+        finally:
+            abandoned.set()
+    print(f"Training on {len(recording):,} frames", flush=True)
+    readings = train([recording], recipe, folder / _MODEL).read_channels(fields)
+    noise = np.random.default_rng(0).normal(0, recipe.noise or 0, readings.shape)
+    np.savez(folder / _UNSEEN, fields=fields, readings=(readings + noise).astype(np.float32))

@@ -1,0 +1,1 @@
+"""The live view: a static page that uses only the public API."""
