@@ -27,7 +27,9 @@ _STEP = 1024
 
 def command(
     run: Annotated[str, Argument(help="The run's name.")],
-    output: Annotated[Path, Option("--output", "-o", help="FILE.nc, or a new folder for a ParaView series.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="FILE.nc, or a new folder for a ParaView series.  [default: RUN.nc]")
+    ] = None,
     data: Annotated[Path, Option(envvar="FLUMECAST_DATA", help="The server's data folder.")] = DATA,
     first: Annotated[int | None, Option("--from", help="The first seq.")] = None,
     to: Annotated[int | None, Option(help="The last seq.")] = None,
@@ -42,6 +44,10 @@ def command(
     if not path.exists():
         runs = ", ".join(sorted(file.stem for file in path.parent.glob("*.sqlite"))[:20]) or "none"
         raise FlumecastError(f"There is no run {run!r} in {data} (it has {runs}). --data names the server's folder.")
+    if output is None:
+        output = Path(f"{run}.nc")
+        if output.exists():
+            raise FlumecastError(f"{output} exists. Name it with -o to replace it, or give another name.")
     if output.suffix.lower() in (".pvd", ".vtk", ".series", ".mat", ".csv", ".npy", ".h5"):
         raise FlumecastError(f"{output.name}: give FILE.nc for NetCDF, or a new folder for a ParaView series.")
     try:
@@ -82,7 +88,7 @@ def command(
             written = write_estimates(output, chosen, frames(low), attrs=notes, spread=uncertainty)
         else:
             written, output = write_series(output, run, chosen, frames(low), uncertainty)
-    print(f"Wrote {written:,} frames to {output}")
+    print(f"Wrote {written:,} frame{'s' * (written != 1)} to {output}")
 
 
 def _columns(recorded: Manifest, model: Model) -> list[int]:

@@ -46,7 +46,8 @@ class AsyncFeeder(Link):
         stride: int | None = None,
         points: Sequence[Sequence[float]] | None = None,
     ) -> None:
-        query = {"model": model, "reply": reply, "rate": rate, "feeder": feeder or uuid.uuid4().hex, "ahead": 256}
+        query = {"model": model, "reply": reply, "rate": rate, "feeder": feeder or uuid.uuid4().hex}
+        query["ahead"] = 128 if reply == "field" else 2048
         super().__init__(url, run, "feed", query | view_query(layers, box, stride, points), token, on_notice, patience)
         self.acked = -1  # every seq up to this one is on the server's disk, or a gap
         self._calibration, self._backlog = calibration, MemoryBacklog() if backlog is None else backlog

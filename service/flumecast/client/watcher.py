@@ -19,6 +19,7 @@ class AsyncWatcher(Link):
         run: str,
         reply: Reply | None = None,
         *,
+        model: str | None = None,
         rate: float | None = None,
         start: int | None = None,
         token: str | None = None,
@@ -29,7 +30,7 @@ class AsyncWatcher(Link):
         stride: int | None = None,
         points: Sequence[Sequence[float]] | None = None,
     ) -> None:
-        query = {"reply": reply, "rate": rate} | view_query(layers, box, stride, points)
+        query = {"model": model, "reply": reply, "rate": rate} | view_query(layers, box, stride, points)
         query |= {"ahead": 4} if start is None else {"ahead": 4 if rate else 128, "from": start}
         super().__init__(url, run, "watch", query, token, on_notice, patience)
         self.heartbeat: Heartbeat | None = None  # the latest

@@ -34,7 +34,8 @@ class Tokens:
 
     def __init__(self, settings: Settings) -> None:
         self.write, self.read = (
-            token.get_secret_value() if token else None for token in (settings.token, settings.read_token)
+            (token.get_secret_value().strip() or None) if token else None
+            for token in (settings.token, settings.read_token)
         )
         self.files: list[Path] = []
         if self.write is None and (self.read or not is_loopback(settings.host)):

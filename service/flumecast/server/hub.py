@@ -62,12 +62,13 @@ class Hub:
                 run = await self._find(name)
         if run is None:
             raise Refusal("not_found", f"There is no run {name!r}. GET /v1/runs lists them.")
-        self.open[name] = self.open.pop(name)
         run.users += 1
         try:
             yield run
         finally:
             run.users -= 1
+            if self.open.get(name) is run:
+                self.open[name] = self.open.pop(name)
             idle = [each for each in self.open.values() if not each.users and each.settled]
             if len(idle) > _IDLE_RUNS:
                 await asyncio.shield(self.drop(idle[0]))

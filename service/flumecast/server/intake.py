@@ -112,7 +112,7 @@ class Intake:
     def _sequence(self, samples: Records) -> list[int]:
         """Hands the good samples to the run, and gives the rows whose seqs it already has."""
         seqs, times = samples["seq"].tolist(), samples["t"].tolist()
-        infinite = np.isinf(samples["values"]).any(1).tolist()
+        infinite = set(np.isinf(samples["values"]).nonzero()[0].tolist())
         repeats: list[int] = []
         expected, start, cause = self._run.next_seq, 0, ""  # rows from `start` are consecutive, and all good or all bad
 
@@ -138,7 +138,7 @@ class Intake:
                         self._ignore(f"The sample was refused: its seq is {seq}; the most now is {self._highest()}.")
                     continue
                 self._skip_to(seq)
-            good = self._last_t < t and abs(t) <= MAX_TIME and not infinite[row]
+            good = self._last_t < t and abs(t) <= MAX_TIME and row not in infinite
             if row > start and good == bool(cause):
                 settle(row)
             if row == start:

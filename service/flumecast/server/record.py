@@ -4,9 +4,9 @@ import re
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from flumecast.model import Calibration, Event, FlumecastError
+from flumecast.server.batch import join_samples
 from flumecast.server.errors import Refusal
 from flumecast.wire import Gap, Records, sample_dtype
 
@@ -73,7 +74,13 @@ class Lost:
     samples: bytes = b""
 
 
-Entry = Records | Lost | Calibrated | Event
+@dataclass
+class Changes:
+    """What one commit adds."""
+
+    samples: bytearray = field(default_factory=bytearray)
+    others: list[Lost | Calibrated | Event] = field(default_factory=list)
+    next_seq: int = 0
 
 
 def record_path(data: Path, run: str) -> Path:
@@ -112,21 +119,20 @@ class Record:
         draft.rename(path)
         return cls(path)
 
-    def commit(self, entries: Sequence[Entry], next_seq: int) -> None:
+    def commit(self, changes: Changes) -> None:
         """All of them or none, and on the disk itself when this returns."""
-        raw = b"".join(entry.tobytes() for entry in entries if isinstance(entry, np.ndarray))
         with self._writer.use() as db, db:
-            db.execute("UPDATE run SET next_seq = ?, updated = ?", (next_seq, _now()))
-            if raw:
-                _insert_samples(db, np.frombuffer(raw, self._dtype))
-            for entry in entries:
+            db.execute("UPDATE run SET next_seq = ?, updated = ?", (changes.next_seq, _now()))
+            if changes.samples:
+                _insert_samples(db, np.frombuffer(changes.samples, self._dtype))
+            for entry in changes.others:
                 if isinstance(entry, Lost):
                     gap = entry.gap
                     db.execute("INSERT INTO gaps VALUES (?,?,?,?)", (gap.first, gap.last, gap.reason, entry.samples))
                 elif isinstance(entry, Calibrated):
                     text = entry.calibration and entry.calibration.model_dump_json()
                     db.execute("REPLACE INTO calibrations VALUES (?,?)", (entry.seq, text))
-                elif isinstance(entry, Event):
+                else:
                     db.execute("INSERT INTO events (event) VALUES (?)", (entry.model_dump_json(),))
 
     def annotate(self, notes: str) -> None:
@@ -152,7 +158,7 @@ class Record:
                     block = np.frombuffer(blob, self._dtype)
                     parts.append(block[(block["seq"] >= first) & (block["seq"] <= last)][:limit])
                     limit -= len(parts[-1])
-        return np.concatenate(parts)
+        return join_samples(parts)
 
     def count(self, first: int, last: int) -> int:
         """How many samples have seqs from `first` to `last`."""

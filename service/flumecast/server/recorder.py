@@ -11,9 +11,8 @@ import numpy as np
 from flumecast.model import Estimates, Event, FlumecastError, Model, Stream
 from flumecast.server import metrics, pools
 from flumecast.server.batch import Batch, join_samples
-from flumecast.server.errors import report
 from flumecast.server.peer import Peer
-from flumecast.server.record import Calibrated, Entry, Lost, Record, RunInfo
+from flumecast.server.record import Calibrated, Changes, Lost, Record, RunInfo
 from flumecast.server.replay import Replay
 from flumecast.server.run import RECENT_BYTES, Recall, Run
 from flumecast.wire import Ack, Error, Records
@@ -22,6 +21,7 @@ log = logging.getLogger("flumecast")
 
 STEP = 512  # samples estimated at once
 _INLINE_VALUES = 4096  # fewer than this cost less than handing them to a thread
+_MOST_UNWRITTEN = 100_000  # messages
 _RETRY_SECONDS = 0.5
 
 
@@ -37,8 +37,9 @@ class Recorder(Run):
         self._stream: Stream | None = None
         self._waiting: deque[tuple[Records | Lost | Calibrated, int, float]] = deque()  # with next seq and arrival
         self._waiting_samples = 0
-        self._unwritten: list[tuple[Entry, int, float]] = []
-        self._unsettled = 0  # entries accepted and not yet committed
+        self._unwritten = Changes()
+        self._unwritten_since = 0.0
+        self._accepted = self._estimated = self._written = 0  # entries that have passed each stage
         self._to_estimate, self._to_write, self._hurry, self._progress = (asyncio.Event() for _ in range(4))
         self._tasks = [asyncio.create_task(self._estimate()), asyncio.create_task(self._write())]
 
@@ -52,7 +53,7 @@ class Recorder(Run):
 
     @property
     def settled(self) -> bool:
-        return not self._unsettled
+        return self._written == self._accepted
 
     async def info(self) -> RunInfo:
         info = await pools.disk(self._record.info)
@@ -65,25 +66,28 @@ class Recorder(Run):
     async def prepare(self) -> None:
         """Gives the model the memory it had when the run was last fed."""
         if self._stream is None and self.last_t is not None:
-            self._stream = await pools.live(Replay(self._record, self.model).resume, self.last_seq + 1, self.last_t)
+            stream = await pools.live(Replay(self._record, self.model).resume, self.last_seq + 1, self.last_t)
+            self._stream = self._stream or stream  # a feeder that replaced this one may have got there first
 
     def accept(self, entry: Records | Lost | Calibrated, next_seq: int) -> None:
         self.next_seq = next_seq
         self._waiting.append((entry, next_seq, time.monotonic()))
         self._waiting_samples += len(entry) if isinstance(entry, np.ndarray) else 1
-        self._unsettled += 1
+        self._accepted += 1
         self._to_estimate.set()
 
     async def room(self) -> None:
         """Holds the feeder back while the model or the disk is far behind."""
-        while self._waiting_samples >= STEP or (
-            self._unwritten and (self.recent_bytes > 4 * RECENT_BYTES or len(self._unwritten) > 100_000)
-        ):
+        while self._waiting_samples >= STEP or self._disk_behind():
             await self._progress.wait()
+
+    def _disk_behind(self) -> bool:
+        unwritten = self._accepted - self._written
+        return unwritten > _MOST_UNWRITTEN or (unwritten > 0 and self.recent_bytes > 4 * RECENT_BYTES)
 
     async def flush(self) -> None:
         """Waits until all that was accepted is on disk, or the disk has refused it."""
-        while self._unsettled and not self.fault:
+        while not self.settled and not self.fault:
             self._hurry.set()
             await self._progress.wait()
 
@@ -96,31 +100,37 @@ class Recorder(Run):
         await pools.disk(self._record.close)
 
     async def _estimate(self) -> None:
+        """Takes all the samples that are waiting at once, so it gets more efficient as it falls behind."""
         while True:
             await self._to_estimate.wait()
             entry, next_seq, arrived = self._waiting.popleft()
+            taken = 1
             if isinstance(entry, np.ndarray):
                 parts = [entry]
                 while self._waiting and isinstance(following := self._waiting[0][0], np.ndarray):
                     parts.append(following)
                     next_seq = self._waiting.popleft()[1]
-                entry = join_samples(parts)
-                self._waiting_samples -= len(entry)
-                self._unsettled -= len(parts) - 1
-                self._pulse()
-                events = await self._advance(entry, arrived)
-                self._unsettled += len(events)
-                self._unwritten.append((entry, next_seq, arrived))
-                self._unwritten += [(event, next_seq, arrived) for event in events]
+                samples, taken = join_samples(parts), len(parts)
+                self._free(len(samples))
+                events = await self._advance(samples, arrived)
+                self._unwritten.samples += samples.tobytes()
+                self._unwritten.others += events
             else:
+                self._free(1)
+                self._unwritten.others.append(entry)
                 if isinstance(entry, Calibrated):
                     self.calibration = entry.calibration
-                self._waiting_samples -= 1
-                self._unwritten.append((entry, next_seq, arrived))
-                self._pulse()
-            self._to_write.set()
+            self._unwritten.next_seq, self._estimated = next_seq, self._estimated + taken
+            if not self._to_write.is_set():
+                self._unwritten_since = arrived
+                self._to_write.set()
             if not self._waiting:
                 self._to_estimate.clear()
+
+    def _free(self, samples: int) -> None:
+        if self._waiting_samples >= STEP:
+            self._pulse()
+        self._waiting_samples -= samples
 
     async def _advance(self, samples: Records, arrived: float) -> list[Event]:
         started = time.monotonic()
@@ -148,28 +158,30 @@ class Recorder(Run):
     async def _write(self) -> None:
         while True:
             await self._to_write.wait()
+            self._to_write.clear()
             self._hurry.clear()
-            entries = [entry for entry, _, _ in self._unwritten]
-            next_seq, arrived = self._unwritten[-1][1], self._unwritten[0][2]
-            try:
-                await pools.disk(self._record.commit, entries, next_seq)
-            except FlumecastError as error:
-                if not self.fault:
-                    self._set_fault(f"{error} Nothing after seq {self.acked} is acknowledged until it works again.")
-                    self.tell(report(error).model_copy(update={"message": self.fault}))
-                    log.error("%s", self.fault)
-                self._pulse()
-                await asyncio.sleep(_RETRY_SECONDS)
-                continue
-            del self._unwritten[: len(entries)]
-            self._unsettled -= len(entries)
-            if not self._unwritten:
-                self._to_write.clear()
-            self._acknowledge(next_seq - 1)
-            metrics.ACK_LAG.observe(time.monotonic() - arrived)
+            changes, self._unwritten = self._unwritten, Changes()
+            estimated, since = self._estimated, self._unwritten_since
+            await self._commit(changes)
+            self._written = estimated
+            self._acknowledge(changes.next_seq - 1)
+            metrics.ACK_LAG.observe(time.monotonic() - since)
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.commit_pause):
                     await self._hurry.wait()
+
+    async def _commit(self, changes: Changes) -> None:
+        """Keeps trying, since somebody may make room on the disk."""
+        while True:
+            try:
+                return await pools.disk(self._record.commit, changes)
+            except FlumecastError as error:
+                if not self.fault:
+                    self._set_fault(f"{error} Nothing after seq {self.acked} is acknowledged until it works again.")
+                    self.tell(Error(code="storage", message=str(self.fault)))
+                    log.error("%s", self.fault)
+                self._pulse()
+                await asyncio.sleep(_RETRY_SECONDS)
 
     def _acknowledge(self, seq: int) -> None:
         if seq > self.acked and self.feeder and self.feeder in self.peers:  # only after its hello

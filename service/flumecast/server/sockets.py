@@ -79,7 +79,8 @@ async def _feed(hub: Hub, peer: Peer, name: str, query: FeedQuery) -> None:
                 raise Refusal("storage", run.fault)
             await run.prepare()
             # Each commit interrupts the frames a little; a feeder that wants none may be waiting for its acks.
-            run.commit_pause = 0.005 if frames.reply == "ack" else 0.025
+            # Replicas get their frames by the commit, too.
+            run.commit_pause = 0.005 if frames.reply == "ack" else 0.02 if hub.bus else 0.05
             peer.tell(frames.hello(name, run, run.next_seq))
             run.peers.add(peer)
             cursor = Cursor(run, run.next_seq if query.start is None else query.start)
