@@ -14,6 +14,7 @@ from nptdms import ChannelObject, TdmsWriter
 from flumecast.model import FlumecastError
 from flumecast_offline.logs import LogOptions, read_log
 from flumecast_offline.logs.text import TextLog
+from support.damage import damaged
 
 T, A, B = [0, 0.5, 1], [1.5, -2.25, 3], [999.5, 1200.25, 7]
 LVM = "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\t\n\t\n"
@@ -144,17 +145,8 @@ def test_lines_give_back_their_numbers_in_whatever_portions_they_come(values, se
 
 
 @settings(derandomize=True, deadline=None, max_examples=500, database=None)
-@given(
-    form=st.sampled_from(sorted(SAME)),
-    edits=st.lists(
-        st.tuples(st.floats(0, 1), st.integers(0, 40), st.text('0159.,;:/-e \t\n"#()n', max_size=5)), max_size=4
-    ),
-)
-def test_a_damaged_log_is_read_or_refused_and_never_crashes(tmp_path_factory, form, edits):
-    text = SAME[form]
-    for share, cut, insert in edits:
-        at = int(share * len(text))
-        text = text[:at] + insert + text[at + cut :]
+@given(text=damaged(SAME.values()))
+def test_a_damaged_log_is_read_or_refused_and_never_crashes(tmp_path_factory, text):
     try:
         log = read(tmp_path_factory.getbasetemp(), text)
     except FlumecastError as error:

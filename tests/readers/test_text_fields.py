@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from flumecast.model import FlumecastError
 from flumecast_offline.readers import ReadOptions, open_recordings
+from support.damage import damaged
 
 X, Y = (1.5, 2.5, 3.5, 4.5), (10.25, 20.25, 30.25)
 POINTS = [(x, y, x + y, x - y) for y in Y for x in X]
@@ -160,17 +161,8 @@ def test_any_order_separator_or_rounding_gives_the_same_field(
 
 
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
-@given(
-    dialect=st.sampled_from(sorted(DIALECTS)),
-    edits=st.lists(
-        st.tuples(st.floats(0, 1), st.integers(0, 60), st.text('0159.,;-e \t\n"#=[]nZ', max_size=5)), max_size=4
-    ),
-)
-def test_damaged_text_is_read_or_refused_and_never_crashes(tmp_path_factory, dialect, edits):
-    text = DIALECTS[dialect]
-    for share, cut, insert in edits:
-        at = int(share * len(text))
-        text = text[:at] + insert + text[at + cut :]
+@given(text=damaged(DIALECTS.values()))
+def test_damaged_text_is_read_or_refused_and_never_crashes(tmp_path_factory, text):
     try:
         recording = read(tmp_path_factory.getbasetemp(), text)
     except FlumecastError as error:

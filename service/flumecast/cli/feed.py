@@ -59,6 +59,8 @@ def command(
         raise FlumecastError("Give either live sources or files to replay. tail:FILE follows a file as a live source.")
     if len(set(sources)) < len(sources):
         raise FlumecastError("A source is given twice.")
+    if run and "/" in run:
+        raise FlumecastError(f"{run!r} cannot name a run. Use letters, digits, dots, hyphens and underscores.")
     if not math.isfinite(speed + noise + (hz or 0)):
         raise FlumecastError("--speed, --hz and --noise must be finite.")
     paths = [] if live else list(map(Path, sources))

@@ -19,6 +19,7 @@ Reader = Generator[list[str], None, None]
 READ_BYTES = 2**16
 TICK = 0.1  # seconds
 FILE_POLL = 0.002
+SERIAL_LISTEN = 0.03  # longer than a USB adapter holds bytes back
 MOST_CONNECTIONS = 16
 _LIVE = re.compile(r"(tail|serial|tcp|udp):(?://)?(.*)", re.S)
 _HTTP = re.compile(r"[A-Z]+ \S+ HTTP/\d")
@@ -92,10 +93,10 @@ def _serial(place: str, note: Note) -> Reader:
             try:
                 if not port.is_open:
                     port.open()
-                early = port.read(1)  # an instrument that is talking already is most likely within a line
-                lines = Lines(starts_midway=bool(early))
+                time.sleep(SERIAL_LISTEN)  # an instrument that is talking already is most likely within a line
+                lines = Lines(starts_midway=bool(port.in_waiting))
                 note(f"Listening on serial:{place}")
-                yield lines.add(early)
+                yield []
                 while True:
                     yield lines.add(port.read(port.in_waiting or 1))
             except OSError as error:
