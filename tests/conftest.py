@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 import flumecast
+from flumecast_offline.recipe import Recipe
+from flumecast_offline.training import train
 from support.flows import as_recording, wake, write_netcdf
 
 
@@ -40,9 +42,6 @@ def flow_file(flow, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bundle(flow, tmp_path_factory):
-    from flumecast_offline.recipe import Recipe
-    from flumecast_offline.training import train
-
     return train([flow], Recipe(probes=4, effort=0), tmp_path_factory.mktemp("models") / "flow").path
 
 

@@ -14,6 +14,7 @@ from flumecast_offline.bases import Basis
 from flumecast_offline.bases.pod import extended, pod
 from flumecast_offline.cleaning import PROBED_SHARE, examine, mend
 from flumecast_offline.cleaning.noise_filter import FLAT, signal_rank, truncate
+from flumecast_offline.readers.grids import grid_difference
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.recording import Recording
 from flumecast_offline.snapshots import Snapshots
@@ -65,7 +66,7 @@ def prepare(recordings: Sequence[Recording], recipe: Recipe, folder: Path, rank:
     first, total = recordings[0], sum(map(len, recordings))
     if total < FEWEST_FRAMES:
         raise FlumecastError(f"The data has {total} frames; training needs {FEWEST_FRAMES} or more.")
-    fitted = total - max(2, round(recipe.holdout * total))
+    fitted = fitted_frames(total, recipe.holdout)
     snapshots, damage = examine(recordings, folder, fitted, outliers=recipe.clean == "auto")
     notes = [mend(snapshots, damage, fitted, by_pod=recipe.clean == "auto", seed=recipe.seed)]
     basis = pod(snapshots, fitted, max(rank, DENOISING_RANK * recipe.denoise), recipe.seed)
@@ -94,6 +95,10 @@ def prepare(recordings: Sequence[Recording], recipe: Recipe, folder: Path, rank:
     )
 
 
+def fitted_frames(total: int, holdout: float) -> int:
+    return total - max(2, round(holdout * total))
+
+
 def one_clock(times: Sequence[Floats]) -> Floats:
     """The first recording starts at zero, and each later one long after the one before."""
     gap, start, joined = 4 * sum(t[-1] - t[0] + 1 for t in times), 0.0, []
@@ -111,21 +116,6 @@ def require_alike(recordings: Sequence[Recording]) -> None:
         if other.time_unit != first.time_unit:
             units = " and ".join(repr(r.time_unit or "frames") for r in (other, first))
             raise FlumecastError(f"{other.name} and {first.name} count time in {units}. Give --rate.")
-
-
-def grid_difference(a: Grid, b: Grid) -> str:
-    """How two grids differ beyond rounding; "" if they do not."""
-    if a.components != b.components or a.shape != b.shape:
-        own_kind, other_kind = (f"{', '.join(grid.components)} on {grid.shape[1:]} points" for grid in (a, b))
-        return f"one has {own_kind}, the other {other_kind}"
-    for name, own, other in (("x", a.x, b.x), ("y", a.y, b.y)):
-        if not np.allclose(own, other, rtol=0, atol=0.05 * (own[-1] - own[0]) / len(own)):
-            return (
-                f"{name} runs from {own[0]:g} to {own[-1]:g} in one and from {other[0]:g} to {other[-1]:g} in the other"
-            )
-    if any(own and other and own != other for own, other in zip(a.units, b.units, strict=True)):
-        return f"one is in {a.units[0]}, the other in {b.units[0]}"
-    return "y points down in only one" if a.y_down != b.y_down else ""
 
 
 def _evened(times: Floats) -> Floats:

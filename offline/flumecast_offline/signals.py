@@ -69,7 +69,7 @@ class Examples:
         if len(frames) < FEWEST_EXAMPLES:
             raise FlumecastError(
                 f"Only {len(frames)} frames have probe samples from {lead + lags[-1]:g} before them; "
-                f"training needs {FEWEST_EXAMPLES} or more. Is the lead shorter than the recording?"
+                f"training needs {FEWEST_EXAMPLES} or more."
             )
         present = readings[frames, : signals.values.shape[1]]
         centre, deviation = present.mean(0), np.hypot(present.std(0), signals.noise)

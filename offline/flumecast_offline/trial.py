@@ -36,6 +36,9 @@ class Trial:
 def try_recipe(flows: Sequence[Flow], recipe: Recipe) -> Trial:
     """`flows` are the conditions. The held-out frames take no part in anything but the scores."""
     grid = flows[0].grid
+    longest = min(max(map(len, flow.recordings)) * flow.timescale.step for flow in flows) / 4
+    if recipe.lead > longest:
+        raise FlumecastError(f"--lead is {recipe.lead:g}; it may be 0 to {longest:.3g}, a quarter of the recording.")
     wanted = wanted_modes(recipe, count_channels(grid, recipe) or LOGGED_CHANNELS, grid.size)
     bases = [make_basis(recipe, grid, flow.snapshots, flow.pod, wanted) for flow in flows]
     available = min(map(len, bases))

@@ -4,7 +4,9 @@ import numpy as np
 import xarray as xr
 
 from flumecast.model import Grid
+from flumecast_offline.recipe import Recipe
 from flumecast_offline.recording import Recording
+from flumecast_offline.training import train
 
 RATE = 100.0
 X, Y = np.linspace(0, 2.3, 24), np.linspace(-0.7, 0.7, 15)
@@ -49,3 +51,13 @@ def write_netcdf(path, fields, grid=GRID, rate=RATE):
 
 def relative_error(estimate, truth):
     return float(np.sqrt(np.nansum((estimate - truth) ** 2) / np.nansum((truth - truth.mean(0)) ** 2)))
+
+
+def fit(fields, folder, grid=GRID, rate=RATE, **recipe):
+    """A model trained on `fields`; without a network unless an `effort` is given."""
+    return train([as_recording(fields, grid, rate)], Recipe(**{"effort": 0} | recipe), folder / "model")
+
+
+def probe(model, fields, noise=0.003, seed=0):
+    samples = model.read_channels(fields)
+    return samples + noise * np.random.default_rng(seed).standard_normal(samples.shape).astype(np.float32)

@@ -21,7 +21,8 @@ MOST_SITES = 12_000
 MOST_SWAPS, SWAP_PASSES = 120, 2
 OUTSIDE_FOCUS = 0.01
 LAGS = (0, 0.04, 0.12, 0.28)  # in flow periods
-FRAMES_AN_INPUT = 8
+FRAMES_AN_INPUT = 2
+DOUBT = 14  # over the frames, the share of the mean variance that counts as noise: few frames show chance correlations
 
 
 def place_for_least_error(
@@ -43,9 +44,8 @@ class _Condition:
     def __init__(self, flow: Flow, sites: Sites, installed: tuple[Ints, Floats], recipe: Recipe) -> None:
         channels = sites.wanted * sites.cells.shape[1] + len(installed[0])
         basis = flow.pod.first(max(channels, min(flow.n_fitted // 2, max(150, 3 * channels))))
-        noise = (
-            basis.unexplained().astype(np.float64) + flow.probe_noise(recipe.noise) ** 2 + 1e-6 * basis.variance.max()
-        )
+        noise = basis.unexplained().astype(np.float64) + flow.probe_noise(recipe.noise) ** 2
+        noise += DOUBT / flow.n_fitted * basis.variance.mean()
         self.rows, self.noise = basis.modes.T[sites.cells].astype(np.float64), noise[sites.cells]
 
         times, target = flow.times[: flow.n_fitted], basis.coefficients.astype(np.float64)

@@ -1,14 +1,10 @@
 """The flags that make a recipe, for `train` and `study`."""
 
-import functools
-import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from flumecast.cli.reading import Command
+from flumecast.cli.reading import Command, flag, with_flags
 from flumecast.model import FlumecastError
 from flumecast_offline.recipe import Rig
 
@@ -29,9 +25,9 @@ FLAGS: dict[str, tuple[Any, str, str]] = {
     "clean": (str, "auto|none", "Flag outliers and fill holes by gappy POD. Default: auto."),
     "denoise": (bool, "", "Cut the POD spectrum where it turns flat."),
     "holdout": (float, "SHARE", "The final share of frames that is scored. Default: 0.1."),
-    "history": (bool, "", "Let auto use earlier samples. Default: where the data is time-resolved."),
+    "no_history": (bool, "", "Keep auto from using earlier samples, as it does where the data is time-resolved."),
     "effort": (float, "X", "Scales the networks' training time; 0 leaves auto linear. Default: 1."),
-    "screen": (bool, "", "Set faulty live values aside. Default: on."),
+    "no_screen": (bool, "", "Use every live value, however faulty it looks."),
     "probe_rate": (float, "HZ", "The live probes' rate, if it is not the PIV's."),
     "lead": (float, "T", "Estimate the field this far ahead, in the data's time unit."),
     "probe_log": (list[Path], "LOG", "Train on the instruments in this log, recorded with the PIV. One a recording."),
@@ -52,35 +48,17 @@ _PLURALS = {"probe_log": "probe_logs", "condition": "conditions"}
 
 def with_recipe_flags(*left_out: str) -> Callable[[Command], Command]:
     """Puts the flags in place of the command's parameter `flags`, which gets those given, laid out as in a recipe."""
-    names = [name for name in FLAGS if name not in left_out]
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def wrapper(**arguments: Any) -> None:
-            given = {name: value for name in names if (value := arguments.pop(name, None)) is not None}
-            command(**arguments, flags=_as_recipe(given))
-
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
-        positional = [p for p in own if p.kind != p.KEYWORD_ONLY]
-        parameters = [*positional, *map(_parameter, names), *own[len(positional) :]]
-        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
-        return wrapper
-
-    return decorate
-
-
-def _parameter(name: str) -> inspect.Parameter:
-    kind: Any = FLAGS[name][0]
-    metavar, text = FLAGS[name][1:]
-    annotation = Annotated[kind | None, typer.Option(help=text, metavar=metavar or None, show_default=False)]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    flags = [flag(name, kind, text, metavar or None) for name, (kind, metavar, text) in FLAGS.items()]
+    return with_flags("flags", [own for own in flags if own.name not in left_out], _as_recipe)
 
 
 def _as_recipe(given: dict[str, Any]) -> dict[str, Any]:
     for name, parse in {"allow": _region, "forbid": _region, "focus": _region, "installed": _probe}.items():
         if name in given:
             given[name] = [parse(text) for text in given[name]]
+    for name in ("history", "screen"):
+        if given.pop(f"no_{name}", False):
+            given[name] = False
     if "measure" in given:
         given["measure"] = [part.strip() for text in given["measure"] for part in text.split(",")]
     rig = {name: given.pop(name) for name in Rig.model_fields if name in given}

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.box import SIMPLE_HEAD
-from rich.console import Console
 from rich.table import Table
 
 from flumecast.cli.reading import with_log_options, with_read_options
 from flumecast.cli.recipe_flags import with_recipe_flags
+from flumecast.cli.terminal import console, table
 from flumecast.model import Model
 from flumecast.model.bundle import PROBE_PICTURE, PROBE_TABLE
 from flumecast_offline.logs import LogOptions
@@ -36,7 +35,6 @@ def command(
     log: LogOptions,
 ) -> None:
     """Learn a flow, place the probes and write a model."""
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     tables = {"read": read.model_dump(exclude_unset=True), "log": log.model_dump(exclude_unset=True)}
     chosen = make_recipe(recipe, flags | tables)
     recordings = open_recordings(data, chosen.read)
@@ -59,7 +57,8 @@ def _summary(model: Model) -> str:
     manifest, lags = model.manifest, model.manifest.memory.lags
     stages = [f"{manifest.method} on {manifest.n_modes} {manifest.basis} modes", f"{len(model.channels)} channels"]
     if len(lags) > 1:
-        stages.append(f"{len(lags)} samples from the last {lags[-1]:.4g} {model.time_unit or 'frames'}")
+        unit = "frames" if model.time_unit is None else model.time_unit
+        stages.append(f"{len(lags)} samples from the last {lags[-1]:.4g} {unit}".strip())
     if manifest.network_tolerance or manifest.refine:
         stages.append("a network")
     held_out, noise = (manifest.provenance[key][0] for key in ("held_out", "noise"))  # type: ignore[index]
@@ -73,23 +72,23 @@ def _summary(model: Model) -> str:
 def _scores(model: Model) -> Table:
     several, memory = len(model.conditions) > 1, len(model.manifest.memory.lags) > 1
     columns = {"error": "error", "correlation": "correlation", "limit": f"{model.manifest.basis.upper()} limit"}
-    columns |= {"instant_error": "error without history"} if memory else {}
-    table = Table("component", *columns.values(), "inside the 95% band", box=SIMPLE_HEAD, show_edge=False)
+    columns |= {"instant_error": "without history"} if memory else {}
+    shown = table("component", *columns.values(), "in 95% band")
     for condition, scores in model.manifest.scores.items():
         for component, score in scores.items():
             figures = (f"{getattr(score, name):.3f}" for name in columns)
-            table.add_row(f"{condition}: {component}" if several else component, *figures, f"{score.coverage:.1%}")
-    return table
+            shown.add_row(f"{condition}: {component}" if several else component, *figures, f"{score.coverage:.1%}")
+    return shown
 
 
 def _channels(model: Model) -> Table:
     unit = f" ({model.grid.length_unit})" if model.grid.length_unit else ""
-    table = Table("channel", "measures", f"x{unit}", f"y{unit}", box=SIMPLE_HEAD, show_edge=False)
+    shown = table("channel", "measures", f"x{unit}", f"y{unit}")
     for channel in model.channels[:LISTED_CHANNELS]:
         turned = f", turned {channel.angle:g} degrees" if channel.angle else ""
-        table.add_row(
+        shown.add_row(
             channel.name, channel.component + turned, *("" if a is None else f"{a:g}" for a in (channel.x, channel.y))
         )
     if len(model.channels) > LISTED_CHANNELS:
-        table.add_row(f"{len(model.channels) - LISTED_CHANNELS} more in {PROBE_TABLE}")
-    return table
+        shown.add_row(f"{len(model.channels) - LISTED_CHANNELS} more in {PROBE_TABLE}")
+    return shown

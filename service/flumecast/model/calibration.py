@@ -28,6 +28,13 @@ class ProbeCalibration(Frozen):
             raise ValueError("a rotation needs two channels")
         return self
 
+    @staticmethod
+    def matrix(gain: Floats, rotation: float) -> Floats:
+        turn, angle = np.eye(len(gain)), np.radians(rotation)
+        if rotation:
+            turn[:2, :2] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+        return gain[:, None] * turn
+
 
 class Calibration(Frozen):
     channels: tuple[str, ...]  # the model's, in feed order
@@ -52,9 +59,7 @@ class Calibration(Frozen):
         for probe in self.probes:
             columns = [self.channels.index(name) for name in probe.channels]
             own = result[:, columns] - probe.offset
-            if probe.rotation:
-                cos, sin = np.cos(np.radians(probe.rotation)), np.sin(np.radians(probe.rotation))
-                own[:, :2] = own[:, :2] @ np.array([[cos, sin], [-sin, cos]])
-            result[:, columns] = own * probe.gain
+            matrix = probe.matrix(np.array(probe.gain), probe.rotation)
+            result[:, columns] = np.where(np.isnan(own) @ (matrix.T != 0), np.nan, np.nan_to_num(own) @ matrix.T)
         limit = np.finfo(np.float32).max
         return result.clip(-limit, limit).astype(np.float32)

@@ -1,6 +1,7 @@
 """Names the likely cause of a misfit: the one simple change that makes the samples fit again."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -11,59 +12,70 @@ from flumecast.model.manifest import Manifest
 from flumecast.model.trail import read_at
 
 FRAMES, SUSPECTS = 24, 6
-UNITS = {100: "cm/s for m/s", 1000: "mm/s for m/s", 0.01: "m/s for cm/s", 0.001: "m/s for mm/s", 10: "", 0.1: ""}
-SPEEDS = (0.25, 0.33, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.2, 1.3, 1.5, 1.75, 2, 2.5, 3, 4)
-MENDED = 0.3  # a cause must leave no more than this share of the excess misfit
-STILL = 0.15  # of the training flow's r.m.s. reading and fluctuation
+UNITS = {100: "cm/s for m/s", 1000: "mm/s for m/s", 0.01: "m/s for cm/s", 0.001: "m/s for mm/s"}
+SPEEDS = (0.25, 0.33, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.5, 3, 4)
+STILL = 0.15  # of the training flow's r.m.s. reading, or fluctuation
+MENDED = 0.7  # a cause must leave no more than this share of the distance from the training flow
+
+
+@dataclass(frozen=True, order=True)
+class _Finding:
+    distance: float
+    misfit: float
+    liveliness: float  # the least of any channel's r.m.s. fluctuation over its training value
 
 
 def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats) -> str:
     """A phrase for the cause of the misfit in `values` `(time, channel)`; "" if they fit or are too few to tell."""
-    known, memory = condition.statistics, manifest.memory
-    rows = np.unique(np.linspace(len(t) // 2, len(t) - 1, FRAMES).astype(int))
-    readings, _ = read_at(t, values, t[rows, None] - np.array(memory.lags), memory.bridge)
+    known, memory, channels = condition.statistics, manifest.memory, manifest.n_probing
+    rows = np.unique(np.linspace(len(t) // 4, len(t) - 1, FRAMES).astype(int))
+
+    def windows(speed: float) -> Floats:
+        return read_at(t, values, t[rows, None] - np.array(memory.lags) / speed, memory.bridge)[0]
+
+    readings = windows(1)
     absent = np.isnan(readings).reshape(len(rows), -1)
-    if absent.all():
+    present = ~absent[:, :channels]
+    if not present.any():
         return ""
 
-    def examine(candidate: Floats) -> tuple[float, Floats]:
-        """The mean square distance an input, 1 for the training flow, and each channel's mean residual."""
+    def examine(candidate: Floats) -> tuple[_Finding, Floats]:
         inputs, _ = condition.standardise(candidate.reshape(len(rows), -1), absent)
-        distance = np.vdot(inputs @ condition.gaussian.precision, inputs) / (~absent).sum()
-        return float(distance), condition.gaussian.residuals(inputs).mean(0)
+        residuals = (condition.gaussian.residuals(inputs) * present).sum(0) / np.maximum(present.sum(0), 1)
+        misfit = max((residuals / known.disagreement).max(), residuals[present.any(0)].mean() / known.misfit)
+        distance = float(np.vdot(inputs @ condition.gaussian.precision, inputs))
+        return _Finding(distance, misfit, inputs[:, :channels].std(0).min()), residuals / known.disagreement
 
-    distance, residuals = examine(readings)
-    settled = t[-1] - t[0] >= 0.45 * memory.settle
+    (found, blame), settled = examine(readings), t[-1] - t[0] >= 0.45 * memory.settle
     now = np.ma.masked_invalid(values)
-    small = (now**2).mean() < STILL**2 * np.mean(known.centre**2 + known.deviation**2)
-    # Still water and a unit too large both read near zero; only the second comes to life when it is scaled.
-    scaled = {factor: examine(readings / factor) for factor in UNITS}
-    factor = min(scaled, key=lambda f: scaled[f][0])
-    lively = not settled or (now.std(0) / factor / known.deviation).mean() > STILL
-    if lively and scaled[factor][0] < min(3, MENDED * distance):
-        return f"every value is about {factor:g} times the training flow's: other units? {UNITS[factor]}".strip()
-    if small and (not settled or (now.std(0) / known.deviation).mean() < 2 * STILL):
+    for factor, example in UNITS.items():
+        scaled, _ = examine(readings / factor)
+        # Still water and too large a unit both read near zero; only the second comes to life when it is scaled.
+        if scaled.misfit < min(1.5, found.misfit) and (not settled or scaled.liveliness > STILL / 3):
+            return f"every value is about {factor:g} times the training flow's: other units, such as {example}?"
+    if (now**2).mean() < STILL**2 * np.mean(known.centre**2 + known.deviation**2):
         return "every value is near zero: still water, or probes out of the flow"
     if not settled:
         return ""
-    if (now.std(0) == 0).all():
-        return "every value is stuck"
-    if (residuals / known.disagreement).max() < 0.7 and residuals.mean() < 0.7 * known.misfit:
+    if (now.std(0) < STILL / 3 * known.deviation).all():
+        return "no value fluctuates: a steady flow, or stuck instruments"
+    if found.misfit < 0.7:
         return ""
-    suspects = np.argsort(-residuals / known.disagreement)[:SUSPECTS].tolist()
-    remedies = [(examine(mended)[0], cause) for cause, mended in _remedies(manifest, readings, suspects)]
+    remedies = dict(_miswirings(manifest, readings, np.argsort(-blame)[:SUSPECTS].tolist()))
+    powers = np.array([channel.speed_power for channel in manifest.channels[:channels]])
     for speed in SPEEDS:
-        warped, _ = read_at(t, values, t[rows, None] - np.array(memory.lags) / speed, memory.bridge)
-        powers = np.array([channel.speed_power for channel in manifest.channels[: manifest.n_probing]])
-        warped = np.where(np.isnan(warped), readings, warped) / speed**powers
-        remedies.append((examine(warped)[0], f"the flow seems about {speed:g} times as fast as the training flow"))
-    remaining, cause = min(remedies)
-    if remaining < 1 + MENDED * (distance - 1) and remaining < 3 and remaining < 0.8 * distance:
-        return cause
+        warped = np.where(np.isnan(warped := windows(speed)), readings, warped) / speed**powers
+        remedies[f"the flow seems about {speed:g} times as fast as the training flow"] = warped
+        remedies[f"every value is about {speed:g} times the training flow's: another speed or gain?"] = readings / speed
+    tried = sorted((examine(mended)[0], cause) for cause, mended in remedies.items())
+    for mended, cause in tried:
+        plausible = mended.liveliness > min(STILL, found.liveliness) / 3
+        if plausible and mended.misfit < min(1, MENDED * found.misfit) and mended.distance < found.distance:
+            return cause
     return "no change of sign, order, unit or speed explains it: another condition, such as the angle of attack?"
 
 
-def _remedies(manifest: Manifest, readings: Floats, suspects: list[int]) -> Iterator[tuple[str, Floats]]:
+def _miswirings(manifest: Manifest, readings: Floats, suspects: list[int]) -> Iterator[tuple[str, Floats]]:
     channels = manifest.channels[: manifest.n_probing]
     index = np.arange(len(channels))
     for c in suspects:

@@ -17,6 +17,7 @@ from flumecast.model.estimates import Estimates
 from flumecast.model.gaussian import by_mask
 from flumecast.model.moving import field_from_points
 from flumecast.model.probes import channel_weights
+from flumecast.model.statistics import Statistics
 from flumecast.model.stream import Stream, checked, window_of
 
 FRAMES_A_DECODE = 128
@@ -116,10 +117,8 @@ class Model:
         """The training frames' r.m.s. fluctuation `(component, y, x)`."""
         return self._conditions[condition].statistics.fluctuation.reshape(self.grid.shape)
 
-    def channel_moments(self, condition: int = 0) -> tuple[Floats, Floats]:
-        """The training mean and covariance of the channels that probe the flow."""
-        known, count = self._conditions[condition].statistics, self.manifest.n_probing
-        return known.centre, known.covariance[:count, :count] * np.outer(known.deviation, known.deviation)
+    def statistics(self, condition: int = 0) -> Statistics:
+        return self._conditions[condition].statistics
 
     def read_channels(self, fields: Floats) -> Floats:
         """The samples that perfect probes would give in `fields`. A free-stream channel reads the training speed."""
