@@ -25,7 +25,7 @@ async def round_trips(url, records):
 
 def main():
     given = options(__doc__, trips=10_000, batched=200_000)
-    model, records = flumecast.load(given.models / "control"), samples(given.models / "control", given.batched)
+    model, records = flumecast.load(given.models / "control"), samples(given, "control", given.batched)
     few, own = records[: given.trips], model.stream()
     inference = timings(lambda n: own.push(few["values"][n : n + 1], [n / model.rate]), len(few))
     with Bare() as bare:

@@ -24,6 +24,7 @@ PAPER_RATE = 750
 def options(description, **sizes):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--models", type=Path, required=True, help="holds the bundles `paper` and `control`")
+    parser.add_argument("--flow", type=Path, help="a stall on their grid to probe; else one is simulated, once")
     parser.add_argument("--threads", type=int, default=1, help="the server's threads for one decode")
     for name, default in sizes.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default, help=" ")
@@ -37,7 +38,7 @@ def row(path, measured, beside="", target="", met=None):
 
 
 def ms(seconds):
-    return f"{1000 * seconds:.3g} ms"
+    return f"{float(f'{1000 * seconds:.3g}'):g} ms"
 
 
 def p99(seconds):
@@ -68,13 +69,16 @@ def decode_seconds():
     return float(np.median(timings(lambda _: session.run(None, {"a": coefficients}), 200)))
 
 
-def samples(folder, count):
-    """What the model's probes read in a simulated stall that it has not seen, repeated to `count` binary samples."""
-    model = flumecast.load(folder)
-    if not (kept := folder.with_name(f".{folder.name}-{model.digest[:12]}.npy")).exists():
+def samples(given, name, count):
+    """What the model's probes read in the flow, repeated to `count` binary samples. They are kept beside the model."""
+    model = flumecast.load(given.models / name)
+    if not (kept := given.models / f".{name}-{model.digest[:12]}.npy").exists():
+        from flumecast_offline.readers import ReadOptions, open_recordings
         from flumecast_offline.simulator import stall
 
-        np.save(kept, np.concatenate([model.read_channels(field[None]) for field in stall(3000, seed=101).fields()]))
+        flow = open_recordings([given.flow], ReadOptions())[0] if given.flow else stall(3000, seed=101).recording()
+        blocks = (flow.read(start, min(start + 500, len(flow))) for start in range(0, len(flow), 500))
+        np.save(kept, np.concatenate([model.read_channels(block) for block in blocks]))
     return samples_from(np.arange(count), np.nan, np.resize(np.load(kept), (count, len(model.channels))))
 
 

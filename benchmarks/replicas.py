@@ -29,7 +29,7 @@ async def trial(owner, hosts, viewers, records, run):
 
 def main():
     given = options(__doc__, seconds=10.0, viewers="20,60,120")
-    records = samples(given.models / "control", int(given.seconds * PAPER_RATE))
+    records = samples(given, "control", int(given.seconds * PAPER_RATE))
     with (
         RedisServer() as redis,
         server(given, "control", "--redis", redis.url) as owner,

@@ -39,7 +39,7 @@ def anywhere(run, length, count):
 def main():
     given, d = options(__doc__, requests=300, long_run=1_000_000), decode_seconds()
     with server(given, "paper") as running, Bare() as bare:
-        record(running, "run", samples(given.models / "paper", 1000)["values"])
+        record(running, "run", samples(given, "paper", 1000)["values"])
         recent, size = fetch(running.port, anywhere("run", 1000, given.requests))
         running.stop()
         running.start()
@@ -50,7 +50,7 @@ def main():
         row(f"snapshot as npy, {name}", measured, beside, "bare + 2 D", seconds <= limit + 2 * d)
 
     values, lengths = (
-        samples(given.models / "control", given.long_run)["values"],
+        samples(given, "control", given.long_run)["values"],
         {"short": 1000, "long": given.long_run},
     )
     with server(given, "control") as running:

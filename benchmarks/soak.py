@@ -56,7 +56,7 @@ async def soak(running, records, viewers):
 
 def main():
     given = options(__doc__, seconds=600.0, viewers=20)
-    records = samples(given.models / "paper", int(given.seconds * PAPER_RATE))
+    records = samples(given, "paper", int(given.seconds * PAPER_RATE))
     with server(given, "paper") as running:
         asyncio.run(soak(running, records, given.viewers))
 

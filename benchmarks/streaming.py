@@ -20,7 +20,7 @@ def paced(running, name, records, d, most):
 def main():
     given = options(__doc__, seconds=60.0, flat_out=10_000)
     d, count = decode_seconds(), int(given.seconds * PAPER_RATE)
-    model, records = flumecast.load(given.models / "paper"), samples(given.models / "paper", max(count, given.flat_out))
+    model, records = flumecast.load(given.models / "paper"), samples(given, "paper", max(count, given.flat_out))
     with server(given, "paper") as running:
         acks = paced(running, "500 channels", records[:count], d, 3)
         row("ack, at 750 Hz", f"p99 {ms(p99(acks))}; longest {ms(acks.max())}", "", "100 ms", acks.max() <= 0.1)
@@ -32,7 +32,7 @@ def main():
     measured, beside = f"{rate:,.0f} frames/s = {rate * d:.1f}/D", f"bare socket {limit:,.0f}"
     row("flat out, full fields", measured, beside, "7/D, or 80% of bare", rate >= min(7 / d, 0.8 * limit))
 
-    records = samples(given.models / "control", count)
+    records = samples(given, "control", count)
     with server(given, "control") as running:
         paced(running, "default model", records, d, 3)
         records["values"][np.random.default_rng(0).random(records["values"].shape) < 0.02] = np.nan

@@ -76,7 +76,7 @@ def test_a_replica_serves_a_run_fed_elsewhere(owner, replica, model, many):
 
     owner.kill()
     assert_allclose(snapshot(replica), model.decode(expected[-1:])[0], atol=1e-5)
-    assert replica.http.get("/v1/runs/run/snapshot?seq=3").status_code == 503
+    assert replica.http.get("/v1/runs/run/snapshot?seq=4").status_code == 503
     owner.start()
     with opened(replica, "run", "watch") as watcher:
         assert replica.http.delete("/v1/runs/run").status_code == 204

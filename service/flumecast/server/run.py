@@ -45,6 +45,7 @@ class Run(ABC):
         self.recent_bytes = 0
         self._recent: deque[Batch] = deque()
         self._recent_from = self.last_seq + 1  # every frame from this seq on is in `_recent`
+        self._recalled: Batch | None = None  # an idle run is asked for its latest frame again and again
         self._grown = asyncio.Event()
 
     @property
@@ -106,7 +107,9 @@ class Run(ABC):
         return Batch.join(parts)
 
     async def frame(self, seq: int) -> Batch:
-        batch = self.recent(seq, 1) or await self.recall()(seq, seq, 1)
+        batch = self.recent(seq, 1) or self._recalled
+        if batch is None or (batch is self._recalled and batch.first != seq):
+            batch = self._recalled = await self.recall()(seq, seq, 1)
         if batch is None or batch.first != seq:
             cause = "is a gap" if seq <= max(self.last_seq, self.acked) else f"is past the latest, {self.last_seq}"
             raise Refusal("not_found", f"Run {self.name!r} has no frame at seq {seq}: it {cause}.")
