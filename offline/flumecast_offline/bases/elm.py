@@ -6,6 +6,10 @@ from flumecast.model.arrays import Floats
 from flumecast_offline.bases.basis import Basis
 from flumecast_offline.snapshots import Snapshots
 
+# Of the hidden layer's largest singular value. A simple flow leaves a large layer with directions that are only
+# float32 rounding, and inverting those would bury every mode in noise.
+NEGLIGIBLE = 1e-5
+
 
 def activations(snapshots: Snapshots, like: Basis, count: int, seed: int) -> Floats:
     """The hidden layer `(frame, node)` over the frames of `like`. A larger layer starts with the same nodes."""
@@ -18,4 +22,4 @@ def activations(snapshots: Snapshots, like: Basis, count: int, seed: int) -> Flo
 
 def elm_modes(snapshots: Snapshots, like: Basis, hidden: Floats) -> Floats:
     """The output weights `(mode, value)` that best turn `hidden` back into the fluctuations."""
-    return snapshots.combine(range(len(hidden)), like.mean, np.linalg.pinv(hidden).T)
+    return snapshots.combine(range(len(hidden)), like.mean, np.linalg.pinv(hidden, NEGLIGIBLE).T)

@@ -7,6 +7,7 @@ from flumecast.model.manifest import Sparsity
 
 SURVIVING_SHARE = 0.7
 WORKING_VALUES = 1 << 22
+TINY = 1e-30
 
 
 def threshold_fit(fluctuations: Floats, library: Floats, sparsity: Sparsity) -> Floats:
@@ -22,8 +23,13 @@ def _fit(fluctuations: Floats, library: Floats, sparsity: Sparsity) -> Floats:
     fitted = fluctuations @ ridge_inverse(library, sparsity.ridge)
     while active.shape[1] > sparsity.kept:
         kept = max(sparsity.kept, int(SURVIVING_SHARE * active.shape[1]))
-        active = np.take_along_axis(active, np.argsort(-np.abs(fitted), 1, kind="stable")[:, :kept], 1)
-        fitted = (fluctuations[:, None] @ ridge_inverse(library[active], sparsity.ridge))[:, 0]
+        largest = np.argsort(-np.abs(fitted), 1, kind="stable")[:, :kept]
+        active, sizes = (np.take_along_axis(own, largest, 1) for own in (active, np.abs(fitted) + TINY))
+        # While modes outnumber channels, a plain fit smears the signal over all of them, and the true ones are lost.
+        # Weighting each by its last size makes the refit a step towards the least l1 norm. The last one is plain.
+        weights = np.sqrt(sizes / sizes.mean(1, keepdims=True)) if kept > sparsity.kept else np.ones(sizes.shape)
+        inverse = ridge_inverse(library[active] * weights[..., None], sparsity.ridge)
+        fitted = weights * (fluctuations[:, None] @ inverse)[:, 0]
     coefficients = np.zeros((len(fluctuations), len(library)))
     np.put_along_axis(coefficients, active, fitted, 1)
     return coefficients
