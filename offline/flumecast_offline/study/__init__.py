@@ -1,0 +1,1 @@
+"""Studies of a flow and evaluations of a model, and their reports."""
