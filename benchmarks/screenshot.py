@@ -16,10 +16,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "live-view.png")
     parser.add_argument("--cache", help="the demo's cache folder")
-    parser.add_argument("--frame", type=int, default=600, help="the picture is taken soon after this one")
+    parser.add_argument("--frame", type=int, default=850, help="the picture is taken soon after this one")
     given = parser.parse_args()
     options = ["--port", 0, "--no-browser", *(["--cache", given.cache] if given.cache else [])]
-    with Demo(*options) as demo, chromium() as browser, tab(browser, viewport={"width": 1400, "height": 872}) as page:
+    with Demo(*options) as demo, chromium() as browser, tab(browser, viewport={"width": 1400, "height": 880}) as page:
         page.goto(f"{demo.url}/#layer=vorticity&points=1.5,-0.1")
         wait_for_state(page, "live")
         reached = "frame => document.querySelector('#clock').textContent.replace(/.*#|,/g, '') >= frame"

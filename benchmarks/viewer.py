@@ -36,7 +36,7 @@ def main():
     given = options(__doc__, seconds=20.0)
     for name in ("paper", "control"):
         model = flumecast.load(given.models / name)
-        records = samples(given.models / name, int((given.seconds + WARM_UP_SECONDS + 2) * PAPER_RATE))
+        records = samples(given, name, int((given.seconds + WARM_UP_SECONDS + 2) * PAPER_RATE))
         with server(given, name) as running, ThreadPoolExecutor(1) as pool:
             alone = latencies(running, "alone", records)
             with chromium() as browser, tab(browser) as page:

@@ -28,6 +28,9 @@ def test_speed_counts_the_third_component_and_refuses_a_scalar():
         speed(GRID.model_copy(update={"components": ("sst",)}), X[None])
 
 
-@pytest.mark.parametrize(("length", "expected"), [("m", "1/s"), ("mm", "m/s per mm"), ("", "")])
-def test_vorticity_unit(length, expected):
-    assert vorticity_unit(GRID.model_copy(update={"length_unit": length})) == expected
+@pytest.mark.parametrize(
+    ("velocity", "length", "expected"),
+    [("m/s", "m", "1/s"), ("m/s", "mm", "m/s per mm"), ("U", "c", "U/c"), ("U", "", "")],
+)
+def test_vorticity_unit(velocity, length, expected):
+    assert vorticity_unit(GRID.model_copy(update={"units": (velocity,) * 2, "length_unit": length})) == expected

@@ -50,8 +50,9 @@ def test_pixels_match_the_snapshot_in_value_and_orientation(page, server, model,
         assert np.median(misses[np.isnan(u)]) == 0
 
 
-@pytest.mark.parametrize("run", ["flow", "odd"])
-def test_axes_probes_and_the_read_out_agree_with_the_grid(page, server, model, run):
+@pytest.mark.parametrize(("run", "height"), [("flow", 900), ("odd", 640)])
+def test_axes_probes_and_the_read_out_agree_with_the_grid(page, server, model, run, height):
+    page.set_viewport_size({"width": 1366, "height": height})
     open_frame(page, server, run, layer="u")
     frame, box = snapshot(server, run, "u"), page.locator(".plot").bounding_box()
 
@@ -122,6 +123,8 @@ def test_a_click_adds_a_virtual_probe_whose_trace_and_spectrum_are_the_servers(p
     frequencies, density = welch(values[:, values.shape[1] % (size // 2) :], model.rate, nperseg=size)
     np.testing.assert_allclose(spectrum, np.vstack([frequencies, density])[:, 1:-1], rtol=1e-2, atol=1e-12)
     np.testing.assert_allclose(plotted(page.locator("#probes .chart").first)[1], readings[-256:, 0], rtol=1e-6)
+    page.select_option("#span", "1024")
+    eventually(lambda: len(plotted(page.locator("#points .chart").first)[0]) == len(readings))
     page.get_by_label("Remove virtual probe A").click()
     expect(page.locator("#points li, .point")).to_have_count(0)
 

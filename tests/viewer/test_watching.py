@@ -85,7 +85,7 @@ def test_a_dead_probe_and_a_flow_out_of_range_are_shown(page, server, model, rea
 
 def test_pausing_holds_the_picture_while_the_feed_goes_on(page, server, model, readings):
     with trickling(server.url, "pause", model, readings):
-        page.goto(f"{server.url}/#run=pause")
+        page.goto(server.url)
         wait_for_state(page, "live")
         page.keyboard.press("Space")
         wait_for_state(page, "paused")
@@ -93,8 +93,10 @@ def test_pausing_holds_the_picture_while_the_feed_goes_on(page, server, model, r
         eventually(lambda: server.http.get("/v1/runs/pause").json()["last_seq"] > held + 25)
         assert shown_seq(page) == held
         np.testing.assert_array_equal(canvas_pixels(page), pixels)
+        page.wait_for_url(re.compile("#run=pause&t="))
         page.keyboard.press("l")
         wait_for_state(page, "live")
+        page.wait_for_url(f"{server.url}/")
         assert shown_seq(page) > held + 25
 
 

@@ -13,6 +13,7 @@ CY = np.array([0, 0, 1, 0, -1, 1, 1, -1, -1])
 WEIGHTS = np.array([4 / 9] + [1 / 9] * 4 + [1 / 36] * 4)
 OPPOSITE = np.array([0, 3, 4, 1, 2, 7, 8, 5, 6])
 SPONGE_CELLS, OUTLET_SPONGE_CELLS = 12, 60
+STEPS_AT_ONCE = 200  # Ctrl-C is not heard inside the compiled kernel
 F = np.float32  # a bare literal would widen the kernel's arithmetic to float64
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -38,7 +39,9 @@ class Tunnel:
 
     def advance(self, steps: int) -> None:
         """Take an even number of steps."""
-        _advance(self._populations, self._spare, self._sponge, self._links, steps // 2, *self._constants)
+        for done in range(0, steps, STEPS_AT_ONCE):
+            pairs = min(STEPS_AT_ONCE, steps - done) // 2
+            _advance(self._populations, self._spare, self._sponge, self._links, pairs, *self._constants)
 
     def push_sideways(self, where: Bools, speed: float) -> None:
         """Add to v, to set off an instability that noise would take long to."""

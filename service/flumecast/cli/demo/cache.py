@@ -4,11 +4,9 @@ import hashlib
 import os
 import shutil
 import tempfile
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
-from itertools import takewhile
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -56,16 +54,12 @@ def _build(folder: Path) -> None:
     from flumecast_offline.simulator import stall
     from flumecast_offline.training import train
 
-    recipe, abandoned = make_recipe(RECIPE, {}), threading.Event()
-    # Another seed is another realisation of the chaotic flow, and can be simulated on another core.
-    other = takewhile(lambda _: not abandoned.is_set(), stall(UNSEEN_FRAMES, seed=1, stride=STRIDE).fields())
-    with ThreadPoolExecutor(1) as pool:
-        unseen = pool.submit(lambda: np.array(list(other)))
-        try:
-            recording = stall(TRAINING_FRAMES, stride=STRIDE).recording()
-            fields = unseen.result()
-        finally:
-            abandoned.set()
+    # Another seed is another realisation of the chaotic flow. Unlike an executor, this pool is not awaited on Ctrl-C.
+    with ThreadPool(1) as pool:
+        unseen = pool.apply_async(lambda: np.array(list(stall(UNSEEN_FRAMES, seed=1, stride=STRIDE).fields())))
+        recording = stall(TRAINING_FRAMES, stride=STRIDE).recording()
+        fields = unseen.get()
+    recipe = make_recipe(RECIPE, {})
     print(f"Training on {len(recording):,} frames", flush=True)
     readings = train([recording], recipe, folder / _MODEL).read_channels(fields)
     noise = np.random.default_rng(0).normal(0, recipe.noise or 0, readings.shape)

@@ -1,18 +1,19 @@
 // A uPlot line chart that fills its box, and is drawn only while it is on the screen.
 
-import { element, rounded } from "./dom.js";
+import { element, plain } from "./dom.js";
 
 const GREY = "#7d8794";
 
 function axis(options) {
   const rule = { stroke: `${GREY}30`, width: 1 };
-  const label = (value) => String(rounded(value, 9)).replace("-", "−");
-  const values = (_, splits) => splits.map(label);
+  const values = (_, splits) => splits.map(plain);
   return { stroke: GREY, font: "11px system-ui", grid: rule, ticks: { show: false }, gap: 3, values, ...options };
 }
 
 function decades(plot, index, low, high) {
   const [first, last] = [Math.ceil(Math.log10(low) - 1e-9), Math.floor(Math.log10(high) + 1e-9)];
+  if (last - first < 1)
+    return [last - 1, last].flatMap((at) => [10 ** at, 3 * 10 ** at]).filter((at) => at >= low && at <= high);
   const every = Math.ceil((last - first + 1) / 5);
   return Array.from({ length: (last - first) / every + 1 }, (_, i) => 10 ** (last - i * every)).reverse();
 }
@@ -22,7 +23,10 @@ const powers = (_, splits) => splits.map((at) => at.toExponential(0).replace("e+
 
 const KINDS = {
   bare: () => ({ axes: [{ show: false }, { show: false }], padding: [2, 0, 2, 0], scales: { x: { time: false } } }),
-  trace: () => ({ axes: [axis({ size: 18, space: 45 }), axis({ size: 42, space: 22 })], scales: { x: { time: false } } }),
+  trace: () => ({
+    axes: [axis({ size: 18, space: 45 }), axis({ size: 42, space: 22 })],
+    scales: { x: { time: false } },
+  }),
   spectrum: () => ({
     axes: [axis({ size: 18, ...logarithmic }), axis({ size: 42, ...logarithmic, values: powers })],
     scales: { x: { time: false, distr: 3, range: (_, low, high) => [low, high] }, y: { distr: 3 } },
@@ -51,7 +55,10 @@ export class Chart {
     if (!this.visible) return;
     const data = this.data();
     if (this.#plot) return this.#plot.setData(data);
-    const series = [{}, ...this.colours.map((stroke) => ({ stroke, width: 1.25, pxAlign: 0, points: { show: false } }))];
+    const series = [
+      {},
+      ...this.colours.map((stroke) => ({ stroke, width: 1.25, pxAlign: 0, points: { show: false } })),
+    ];
     const options = { series, legend: { show: false }, cursor: { show: false }, padding: [6, 8, 0, 0] };
     this.#plot = new uPlot({ ...options, ...this.#size(), ...KINDS[this.kind]() }, data, this.node);
   }

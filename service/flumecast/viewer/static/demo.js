@@ -39,7 +39,15 @@ export function compare(scene) {
     const working = scene.probes.filter(({ channels }) => channels.some((i) => frame.health?.[i] === 0)).length;
     const share = Math.sqrt(meanSquare(errors) / typical);
     return [
-      { ...shown, title: "Truth", note: "simulated, unseen", layer, limits, fields, values: layer.values({ ...frame, fields }) },
+      {
+        ...shown,
+        title: "Truth",
+        note: "simulated, unseen",
+        layer,
+        limits,
+        fields,
+        values: layer.values({ ...frame, fields }),
+      },
       { ...shown, note: frame.truth ? `from ${working} probes` : "" },
       {
         title: "Error",

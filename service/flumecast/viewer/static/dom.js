@@ -23,12 +23,20 @@ export function offer(select, pairs, chosen) {
 
 export function radios(group, pairs, chosen, onChoice) {
   const radio = (value) =>
-    element("input", { type: "radio", name: group.id, value, checked: value === chosen, onchange: () => onChoice(value) });
+    element("input", {
+      type: "radio",
+      name: group.id,
+      value,
+      checked: value === chosen,
+      onchange: () => onChoice(value),
+    });
   group.replaceChildren(...pairs.map(([value, label]) => element("label", {}, radio(value), label)));
 }
 
 export const rounded = (value, digits = 3) => Number(value.toPrecision(digits));
 export const count = (value) => Math.round(value).toLocaleString("en");
+export const plain = (value) => String(rounded(value, 9)).replace("-", "−");
+export const coordinates = (place) => `(${place.map((at) => plain(rounded(at, 6))).join(", ")})`;
 export const labelled = (name, unit) => (unit ? `${name} (${unit})` : name);
 
 /** Keeps trailing zeros, so that a changing value does not jitter. */

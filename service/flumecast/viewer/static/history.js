@@ -2,13 +2,15 @@
 // The record gives them at full rate, a few times a second; the frames in between keep the tip moving.
 
 const POLL_MS = 400;
+const MOST_WHILE_MOVING = 1024; // the server has these in memory; older frames it would have to work out again
 
 export class History {
   #rows = []; // { seq, t, values }, ascending
   #lines = null; // the rows with a blank one at each jump in time
-  #from = 0; // the record has been read for these seqs
+  #from = Infinity; // the record has been read for these seqs
   #to = -1;
   #newest = null; // the seq on show
+  #askedAt = null; // and that at the last reading
   #busy = false;
 
   /** `fetchRows(from, to)` reads the record; `onChange()` follows each reading. */
@@ -25,13 +27,15 @@ export class History {
 
   /** Only the rows that came from the record, which are evenly spaced. */
   get recorded() {
-    return this.#rows.filter(({ seq }) => seq <= this.#to);
+    return this.#rows.filter(({ seq }) => seq >= this.#from && seq <= this.#to);
   }
 
   /** Times, then one column a signal, with null where a line must break. */
   columns(signals) {
     const blank = (stretch) => ({ t: stretch.at(-1).t, values: [] });
-    this.#lines ??= unbroken(this.#rows).stretches.flatMap((stretch) => [...stretch, blank(stretch)]).slice(0, -1);
+    this.#lines ??= unbroken(this.#rows)
+      .stretches.flatMap((stretch) => [...stretch, blank(stretch)])
+      .slice(0, -1);
     const column = (i) => this.#lines.map(({ values }) => (Number.isFinite(values[i]) ? values[i] : null));
     return [this.#lines.map(({ t }) => t), ...signals.map(column)];
   }
@@ -49,18 +53,24 @@ export class History {
     this.#rows = rows.filter(({ seq }) => seq >= oldest && seq <= newest);
     this.#lines = null;
     [this.#from, this.#to] = [Math.max(this.#from, oldest), Math.min(this.#to, newest)];
+    if (this.#from > this.#to) [this.#from, this.#to] = [Infinity, -1];
   }
 
   async #read() {
     if (this.#busy || this.#newest === null) return;
     const [oldest, to] = [this.#oldest, this.#newest];
-    const from = oldest < this.#from ? oldest : Math.max(oldest, this.#to + 1);
-    if (from > to) return;
-    this.#busy = true;
-    const fetched = await this.fetchRows(from, to).catch(() => []); // the status line tells of a lost server
+    const catchUp = Math.max(oldest, this.#to + 1, to - MOST_WHILE_MOVING + 1);
+    const from = to === this.#askedAt && oldest < this.#from ? oldest : catchUp;
+    if (from > to && to === this.#askedAt) return;
+    [this.#busy, this.#askedAt] = [true, to];
+    const fetched = from > to ? [] : await this.fetchRows(from, to).catch(() => []); // the status tells of a lost server
     if (fetched.length && this.#newest !== null) {
-      [this.#from, this.#to] = [oldest, fetched.at(-1).seq]; // the very newest may not be on disk yet
-      const [before, after] = [this.#rows.filter(({ seq }) => seq < from), this.#rows.filter(({ seq }) => seq > this.#to)];
+      if (from !== this.#to + 1 || from < this.#from) this.#from = from;
+      this.#to = fetched.at(-1).seq; // the very newest may not be on disk yet
+      const [before, after] = [
+        this.#rows.filter(({ seq }) => seq < from),
+        this.#rows.filter(({ seq }) => seq > this.#to),
+      ];
       this.#keep([...before, ...fetched, ...after]);
       this.onChange();
     }

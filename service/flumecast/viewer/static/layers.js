@@ -48,19 +48,27 @@ export function listLayers(scene) {
     unit: units[i],
     values: (frame) => frame.fields[i],
     limits: tidy(
-      -most(({ mean, rms }) => top(mean[i].map((value) => -value), rms[i])),
+      -most(({ mean, rms }) =>
+        top(
+          mean[i].map((value) => -value),
+          rms[i],
+        ),
+      ),
       most(({ mean, rms }) => top(mean[i], rms[i])),
     ),
   }));
   const fluctuations = components.map((name, i) => ({
     name: `${name}-fluctuation`,
     label: `${name}′`,
-    title: `${name}′, the fluctuation`,
     unit: units[i],
     signed: true,
     needsFrame: true,
     values: (frame) => plus(frame.fields[i], -frame.scale, conditions[frame.condition].mean[i]),
-    limits: tidy(0, most(({ rms }) => 2.5 * quantile(rms[i], 0.95)), true),
+    limits: tidy(
+      0,
+      most(({ rms }) => 2.5 * quantile(rms[i], 0.95)),
+      true,
+    ),
   }));
   const uncertainty = {
     name: "uncertainty",
@@ -78,12 +86,15 @@ export function listLayers(scene) {
     unit,
     signed: false,
     values: (frame) => magnitude(velocity(frame.fields)),
-    limits: tidy(0, most(({ mean, rms }) => top(magnitude(velocity(mean)), magnitude(velocity(rms))))),
+    limits: tidy(
+      0,
+      most(({ mean, rms }) => top(magnitude(velocity(mean)), magnitude(velocity(rms)))),
+    ),
   };
   // The mean's shear, or that of typical eddies a few cells across, whichever is more.
   const shear = ({ mean, rms }) =>
     Math.max(
-      quantile(grid.vorticity(...velocity(mean)).map(Math.abs), 0.98),
+      quantile(grid.vorticity(...velocity(mean)).map(Math.abs), 0.99),
       quantile(magnitude(velocity(rms)), 0.9) / (2.5 * grid.x.step),
     );
   const vorticity = {

@@ -17,7 +17,11 @@ function parse(hash) {
     span: SPANS.find((span) => span === Number(given.get("span"))) ?? null,
     t: numbers(given.get("t"), 1)?.[0] ?? null,
     range: range && range[0] < range[1] ? range : null,
-    points: given.getAll("points").map((point) => numbers(point, 2)).filter(Boolean).slice(0, MOST_POINTS),
+    points: given
+      .getAll("points")
+      .map((point) => numbers(point, 2))
+      .filter(Boolean)
+      .slice(0, MOST_POINTS),
   };
 }
 

@@ -26,7 +26,8 @@ async function replace(key, digest, make) {
 
 /** The run that the link names; otherwise the one on show while it is fed, or the newest, a live one first. */
 async function chooseRun({ runs, total }) {
-  if (!view.run) return runs.find(({ id, live }) => live && id === open?.key) ?? runs.find(({ live }) => live) ?? runs[0];
+  if (!view.run)
+    return runs.find(({ id, live }) => live && id === open?.key) ?? runs.find(({ live }) => live) ?? runs[0];
   const listed = runs.find(({ name }) => name === view.run);
   if (listed || total <= runs.length) return listed;
   return getJson(runPath(view.run)).catch((error) => (error.status === 404 ? undefined : Promise.reject(error)));
@@ -49,10 +50,14 @@ async function showModel() {
     return () => {
       const stage = scene && new Stage(scene, { onPick() {} });
       showWelcome(model, view.run);
-      return { shows: "model", close: () => stage?.close() };
+      return { shows: scene ? "model" : "nothing", close: () => stage?.close() };
     };
   });
-  offer($("#model"), models.map(({ name }) => [name, name]), model?.name ?? "");
+  offer(
+    $("#model"),
+    models.map(({ name }) => [name, name]),
+    model?.name ?? "",
+  );
   showState("empty");
   showAlert("");
   document.body.dataset.trust = "";
@@ -63,10 +68,9 @@ async function refresh() {
   const listing = await getJson("v1/runs", { limit: RUNS_LISTED });
   const run = await chooseRun(listing);
   await (run ? showRun(run) : showModel());
-  const names = new Set([...listing.runs.map(({ name }) => name), view.run].filter(Boolean));
+  const names = [...new Set([...listing.runs.map(({ name }) => name), view.run])].filter(Boolean);
   const following = ["", view.run || !run ? "newest" : `newest: ${run.name}`];
-  offer($("#run"), [following, ...[...names].map((name) => [name, name])], view.run);
-  $("#run").parentNode.hidden = names.size === 0;
+  offer($("#run"), names.length ? [following, ...names.map((name) => [name, name])] : [], view.run);
   write($("#notes"), run ? [`model ${run.model}`, run.notes].filter(Boolean).join(" · ") : "");
   $("#notes").title = run?.notes ?? "";
   document.title = run ? `${run.name} · flumecast` : "flumecast";

@@ -15,7 +15,8 @@ export class Painter {
       const [right, up] = NEIGHBOURS.find(([right, up]) => !solid(column + right, row + up)) ?? [0, 0];
       return cell(column + right, row + up);
     });
-    const size = (axis) => axis.nodes.length * Math.max(axis.even ? 1 : 3, Math.round(Math.sqrt(RASTER_PIXELS / grid.cells)));
+    const size = (axis) =>
+      axis.nodes.length * Math.max(axis.even ? 1 : 3, Math.round(Math.sqrt(RASTER_PIXELS / grid.cells)));
     this.grid = grid;
     this.columns = grid.x.raster(size(grid.x));
     this.rows = grid.yDown ? grid.y.raster(size(grid.y)) : grid.y.raster(size(grid.y)).reverse();
@@ -33,7 +34,8 @@ export class Painter {
       const [before, after] = [Math.floor(rows[row]) * grid.columns, Math.ceil(rows[row]) * grid.columns];
       const share = rows[row] % 1;
       for (let i = 0; i < grid.columns; i++) {
-        levels[i] = ((1 - share) * values[sources[before + i]] + share * values[sources[after + i]] - low) * levelsAUnit;
+        levels[i] =
+          ((1 - share) * values[sources[before + i]] + share * values[sources[after + i]] - low) * levelsAUnit;
       }
       for (let column = 0; column < columns.length; column++, pixel++) {
         const left = columns[column] | 0;
@@ -58,26 +60,45 @@ export class Painter {
 }
 
 const clamp = (index, length) => Math.max(0, Math.min(index, length - 1));
-const NEIGHBOURS = [[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+const NEIGHBOURS = [
+  [0, 0],
+  [1, 0],
+  [-1, 0],
+  [0, 1],
+  [0, -1],
+  [1, 1],
+  [-1, 1],
+  [1, -1],
+  [-1, -1],
+];
 
 /** The solids by marching squares, in picture coordinates. Blurring rounds the steps but moves no node across. */
 function outline(grid, solid) {
   const node = (axis, index) => axis.nodes[index] ?? (index < 0 ? axis.low : axis.high);
   const corner = ([column, row]) => {
     const around = NEIGHBOURS.filter(([right, up]) => solid(column + right, row + up)).length / 9;
-    const depth = solid(column, row) ? Math.max(around - 0.5, 0.08) : Math.min(around - 0.5, -0.08);
+    const depth = (solid(column, row) ? 1 : -1) * Math.abs(around - 0.5);
     return { across: grid.across(node(grid.x, column)), down: grid.down(node(grid.y, row)), depth };
   };
   const path = new Path2D();
   const add = (polygon) => polygon.forEach((point, i) => (i ? path.lineTo(...point) : path.moveTo(...point)));
   for (let row = -1; row < grid.rows; row++) {
-    const square = (from, to) => [[from, row], [to, row], [to, row + 1], [from, row + 1]];
+    const square = (from, to) => [
+      [from, row],
+      [to, row],
+      [to, row + 1],
+      [from, row + 1],
+    ];
     const filled = (column) => square(column, column + 1).filter((at) => solid(...at)).length;
     for (let column = -1; column < grid.columns; column++) {
       const [start, inside] = [column, filled(column)];
       if (!inside) continue;
       while (inside === 4 && column + 1 < grid.columns && filled(column + 1) === 4) column++;
-      add(square(start, column + 1).map(corner).flatMap((a, i, corners) => edgeInside(a, corners[(i + 1) % 4])));
+      add(
+        square(start, column + 1)
+          .map(corner)
+          .flatMap((a, i, corners) => edgeInside(a, corners[(i + 1) % 4])),
+      );
     }
   }
   return path;

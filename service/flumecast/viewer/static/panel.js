@@ -1,7 +1,7 @@
 // One picture of a field, with its axes, colour bar, markers and read-out.
 
 import { colourMap } from "./colours.js";
-import { element, labelled, quantity, rounded, ticks, write } from "./dom.js";
+import { coordinates, element, labelled, plain, quantity, rounded, ticks, write } from "./dom.js";
 import { Marks } from "./marks.js";
 
 const MOST_NAMED_PROBES = 30;
@@ -10,7 +10,7 @@ const part = (className, ...children) => element("div", { className }, ...childr
 
 function scale(values, share, side) {
   return values.map((value) => {
-    const tick = element("span", {}, String(value).replace("-", "−"));
+    const tick = element("span", {}, plain(value));
     tick.style[side] = `${100 * share(value)}%`;
     return tick;
   });
@@ -105,7 +105,7 @@ export class Panel {
     const { layer, values } = this.#shown;
     const [value] = this.scene.grid.sample([values], ...this.#cursor);
     const reading = Number.isNaN(value) ? "no fluid" : quantity(value, layer.unit);
-    write(this.readout, `${reading} at (${this.#cursor.map((at) => quantity(at)).join(", ")})`);
+    write(this.readout, `${reading} at ${coordinates(this.#cursor)}`);
   }
 
   #marker(className, name, place) {

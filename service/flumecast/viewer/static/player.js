@@ -24,6 +24,7 @@ export class Player {
   #wanted = null;
   #seeking = false;
   #speed = 1;
+  #chosenRun = "";
 
   /** `complete(frame)` may add to a frame before `onFrame(frame)` draws it. */
   constructor(run, scene, { layers, complete, onFrame }) {
@@ -101,11 +102,13 @@ export class Player {
     this.#watch.close();
   }
 
+  /** Away from live, the page stays on this run even if it was following the newest. */
   #enter(mode, t = null) {
+    if (this.mode === "live") this.#chosenRun = view.run;
     if (mode !== this.mode) this.#turn++;
     this.mode = mode;
     this.#wanted = null;
-    update({ t, ...(mode === "live" ? {} : { run: this.run.name }) });
+    update({ t, run: mode === "live" ? this.#chosenRun : this.run.name });
   }
 
   #query() {
@@ -122,15 +125,17 @@ export class Player {
         if (this.mode === "paused" || this.#foreign) return;
         const turn = this.#turn;
         const arriving = this.#prepare(buffer);
-        queue = queue.then(async () => {
-          const frame = await arriving;
-          await new Promise(requestAnimationFrame); // never comes in a hidden tab, which so costs the server nothing
-          if (turn !== this.#turn) return;
-          seen();
-          this.#show(frame);
-          from = frame.seq;
-          if (this.mode === "replay" && frame.seq + 1 >= this.heartbeat?.next_seq) this.goLive();
-        }).catch(reportError);
+        queue = queue
+          .then(async () => {
+            const frame = await arriving;
+            await new Promise(requestAnimationFrame); // never comes in a hidden tab, which so costs the server nothing
+            if (turn !== this.#turn) return;
+            seen();
+            this.#show(frame);
+            from = frame.seq;
+            if (this.mode === "replay" && frame.seq + 1 >= this.heartbeat?.next_seq) this.goLive();
+          })
+          .catch(reportError);
       },
       onNotice: (notice) => this.#hear(notice),
       onLost: () => {

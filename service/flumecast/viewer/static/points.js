@@ -3,7 +3,7 @@
 import { getJson, runPath } from "./api.js";
 import { Chart } from "./chart.js";
 import { LINES } from "./colours.js";
-import { $, element, labelled, quantity } from "./dom.js";
+import { $, coordinates, element, labelled } from "./dom.js";
 import { History } from "./history.js";
 import { MOST_POINTS, update, view } from "./link.js";
 import { spectrum } from "./spectrum.js";
@@ -28,7 +28,10 @@ export class Points {
 
   follow(frame) {
     this.#frame = frame;
-    this.#history?.follow(frame, view.points.flatMap((place) => this.scene.grid.sample(frame.fields, ...place)));
+    this.#history?.follow(
+      frame,
+      view.points.flatMap((place) => this.scene.grid.sample(frame.fields, ...place)),
+    );
   }
 
   draw() {
@@ -75,14 +78,18 @@ export class Points {
     this.#spectra.push(density);
     const onclick = () => this.#set(view.points.filter((point) => point !== place));
     const remove = element("button", { ariaLabel: `Remove virtual probe ${name}`, onclick }, "×");
-    const where = element("span", {}, `(${place.map((at) => quantity(at)).join(", ")}) ${model.grid.length_unit}`);
+    const where = element("span", {}, `${coordinates(place)} ${model.grid.length_unit}`);
     return element(
       "li",
       {},
       element("div", { className: "bar" }, element("b", {}, name), where, remove),
       trace.node,
       density.node,
-      element("small", {}, `${labelled(components.join(", "), model.grid.units[0])} against ${labelled("t", timeUnit)}`),
+      element(
+        "small",
+        {},
+        `${labelled(components.join(", "), model.grid.units[0])} against ${labelled("t", timeUnit)}`,
+      ),
       element("small", {}, `power density against ${labelled("f", frequencyUnit(timeUnit))}`),
     );
   }

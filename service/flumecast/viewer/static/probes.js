@@ -18,11 +18,15 @@ export class Probes {
     const quantities = [...new Set([...scene.components, ...channels.map(({ component }) => component)])];
     const colour = (component) => LINES[quantities.indexOf(component) % LINES.length];
     this.scene = scene;
-    this.history = new History(span, async (from, to) => {
-      const every = Math.ceil((span() * channels.length) / MOST_VALUES_FETCHED);
-      const { seq, t, values } = await getJson(`${runPath(run.name)}/samples`, { from, to, every });
-      return seq.map((seq, i) => ({ seq, t: t[i], values: values[i] }));
-    }, () => this.draw());
+    this.history = new History(
+      span,
+      async (from, to) => {
+        const every = Math.ceil((span() * channels.length) / MOST_VALUES_FETCHED);
+        const { seq, t, values } = await getJson(`${runPath(run.name)}/samples`, { from, to, every });
+        return seq.map((seq, i) => ({ seq, t: t[i], values: values[i] }));
+      },
+      () => this.draw(),
+    );
 
     this.rows = scene.probes.map((probe, index) => {
       const colours = probe.channels.map((i) => colour(channels[i].component));

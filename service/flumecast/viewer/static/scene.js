@@ -32,7 +32,8 @@ export async function loadScene(nameOrDigest) {
     grid: new Grid(thinned(x), thinned(y), y_down),
     probes: groupProbes(model.channels),
     /** Picks u, v and any w from a frame's fields; null if the field is no velocity. */
-    velocity: velocity[0] < 0 || velocity[1] < 0 ? null : (fields) => velocity.filter((i) => i >= 0).map((i) => fields[i]),
+    velocity:
+      velocity[0] < 0 || velocity[1] < 0 ? null : (fields) => velocity.filter((i) => i >= 0).map((i) => fields[i]),
     timeUnit: model.time_unit ?? "frames",
   };
 }

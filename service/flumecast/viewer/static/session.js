@@ -20,14 +20,25 @@ export function openRun(run, scene, switches) {
     onPick: (place) => points.add(place),
     onLayers: () => player.refresh(),
   });
-  const aFewSeconds = scene.model.time_unit === "s" ? 3 * run.rate : 0;
-  const span = () => view.span ?? SPANS.find((samples) => samples >= aFewSeconds) ?? SPANS.at(-1);
   const probes = new Probes(run, scene, span, switches);
   const points = new Points(run, scene, span, (marked) => stage.panels.forEach((panel) => panel.showPoints(marked)));
   const traces = [probes, points];
   let frames = 0;
+  let topRate = scene.model.time_unit === "s" ? run.rate : 0; // samples a second
+
+  /** By default a few seconds' worth. Live, never under a second's, as the record is read only so often. */
+  function span() {
+    const lasting = (seconds) => SPANS.find((samples) => samples >= seconds * topRate) ?? SPANS.at(-1);
+    return Math.max(view.span ?? lasting(3), player.state === "live" ? lasting(1) : 0);
+  }
 
   function report() {
+    if (player.state === "live") topRate = Math.max(topRate, player.heartbeat.rate);
+    offer(
+      $("#span"),
+      SPANS.map((samples) => [samples, `${count(samples)} samples`]),
+      String(span()),
+    );
     showStatus(player);
     transport.report();
     probes.report();
@@ -39,7 +50,8 @@ export function openRun(run, scene, switches) {
     for (const panel of stage.panels) panel.showHealth(healths);
     for (const trace of traces) trace.follow(frame);
     // At speed the two sets of traces take turns, to leave the field its frame rate.
-    for (const trace of player.framesASecond > 20 ? [traces[frames++ % 2]] : traces) trace.draw();
+    const fast = player.mode === "live" && topRate > 20;
+    for (const trace of fast ? [traces[frames++ % 2]] : traces) trace.draw();
     if (player.mode === "paused") report();
   }
 
@@ -48,7 +60,6 @@ export function openRun(run, scene, switches) {
   const transport = new Transport(player, stage);
   const timer = setInterval(report, REPORT_MS);
   report();
-  offer($("#span"), SPANS.map((samples) => [samples, `${count(samples)} samples`]), String(span()));
   $("#span").onchange = ({ target }) => {
     update({ span: Number(target.value) });
     if (player.frame) for (const trace of traces) trace.follow(player.frame);

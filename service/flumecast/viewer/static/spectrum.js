@@ -6,7 +6,9 @@ const SHORTEST = 16;
 
 /** Frequencies, then the one-sided density of each of `signals`. No window spans a jump in time. */
 export function spectrum(rows, signals) {
-  const { stretches, spacing } = unbroken(rows.filter(({ values }) => signals.every((i) => Number.isFinite(values[i]))));
+  const { stretches, spacing } = unbroken(
+    rows.filter(({ values }) => signals.every((i) => Number.isFinite(values[i]))),
+  );
   const even = stretches.map((stretch) => signals.map((signal) => resample(stretch, signal, spacing)));
   const longest = Math.max(0, ...even.map(([values]) => values.length));
   const size = 2 ** Math.floor(Math.log2(longest / 1.5));

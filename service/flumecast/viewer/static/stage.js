@@ -8,7 +8,11 @@ import { Painter } from "./painter.js";
 import { Panel } from "./panel.js";
 import { meanFrame } from "./scene.js";
 
-const MARKS = [["tracers", "Tracers"], ["arrows", "Arrows"], ["none", "Plain"]];
+const MARKS = [
+  ["tracers", "Tracers"],
+  ["arrows", "Arrows"],
+  ["none", "Plain"],
+];
 
 export class Stage {
   #frame;
@@ -25,11 +29,16 @@ export class Stage {
     this.panels = (isDemo ? [false, true, false] : [true]).map(panel);
     $("#panels").replaceChildren(...this.panels.map(({ node }) => node));
 
-    radios($("#layers"), this.layers.map(({ name, label }) => [name, label ?? name]), this.layer.name, (layer) => {
-      const before = this.wanted().length;
-      this.#change({ layer, range: null });
-      if (this.wanted().length !== before) onLayers();
-    });
+    radios(
+      $("#layers"),
+      this.layers.map(({ name, label }) => [name, label ?? name]),
+      this.layer.name,
+      (layer) => {
+        const before = this.wanted().length;
+        this.#change({ layer, range: null });
+        if (this.wanted().length !== before) onLayers();
+      },
+    );
     radios($("#marks"), scene.velocity ? MARKS : [], view.marks, (marks) => this.#change({ marks }));
     $("#fit").onclick = () => this.#change({ range: fitted(this.layer, this.layer.values(this.#frame) ?? []) });
     $("#low").onchange = $("#high").onchange = ({ target }) => {

@@ -3,6 +3,8 @@
 import { request, runPath } from "./api.js";
 import { $, count, element, write } from "./dom.js";
 
+const KEYS = { " ": "#play", ",": "#back", ".": "#forward", l: "#live" };
+
 export class Transport {
   #dragging = false;
 
@@ -10,10 +12,13 @@ export class Transport {
     this.player = player;
     const replay = () => player.replay(Number($("#speed").value));
     const toggle = () => (player.mode === "paused" || player.state === "stopped" ? replay() : player.pause());
-    const actions = { " ": toggle, ",": () => player.step(-1), ".": () => player.step(1), l: () => player.goLive() };
-    [$("#play").onclick, $("#back").onclick, $("#forward").onclick, $("#live").onclick] = Object.values(actions);
+    $("#play").onclick = toggle;
+    $("#back").onclick = () => player.step(-1);
+    $("#forward").onclick = () => player.step(1);
+    $("#live").onclick = () => player.goLive();
     $("#speed").onchange = () => player.mode === "replay" && replay();
-    $("#download").onclick = () => download(player, stage.layer).catch((error) => player.complain(`No download: ${error.message}`));
+    $("#download").onclick = () =>
+      download(player, stage.layer).catch((error) => player.complain(`No download: ${error.message}`));
     Object.assign($("#scrub"), {
       oninput: ({ target }) => player.seek(target.valueAsNumber),
       onpointerdown: () => (this.#dragging = true),
@@ -21,11 +26,12 @@ export class Transport {
       onpointercancel: () => (this.#dragging = false),
     });
     document.onkeydown = (event) => {
-      const taken = event.key === " " ? "button, select, input:not([type=range], [type=radio])" : "select, [type=number], dialog *";
-      const action = actions[event.key.toLowerCase()];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey || event.target.matches(taken)) return;
+      const taken =
+        event.key === " " ? "button, select, input:not([type=range], [type=radio])" : "select, [type=number], dialog *";
+      const button = KEYS[event.key.toLowerCase()];
+      if (!button || event.ctrlKey || event.metaKey || event.altKey || event.target.matches(taken)) return;
       event.preventDefault();
-      action();
+      $(button).click();
     };
   }
 

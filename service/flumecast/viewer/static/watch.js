@@ -49,7 +49,7 @@ export class Watch {
   }
 
   #connect() {
-    const url = address(`${runPath(this.run)}/watch`, { ...this.query(), ahead: 2 });
+    const url = address(`${runPath(this.run)}/watch`, { ...this.query(), ahead: 4 });
     const socket = (this.#socket = new WebSocket(url.href.replace(/^http/, "ws")));
     const send = (message) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
     socket.binaryType = "arraybuffer";

@@ -9,7 +9,7 @@ const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag
 /** `model` is null if the server has none; `run` is the one that a link names, if any. */
 export function showWelcome(model, run) {
   const waiting = run ? `Waiting for the run ${run}` : "No run yet";
-  write($("#waiting"), model ? waiting : "The server has no model: train one into its models folder");
+  write($("#waiting"), model ? waiting : "The server has no model: train one into its models folder, then restart it");
   $("#setup").hidden = !model;
   if (!model) return;
   const server = address(".").href.replace(/\/$/, "");
