@@ -5,7 +5,7 @@ import numpy as np
 from flumecast.model.arrays import Floats
 from flumecast.model.manifest import Sparsity
 
-SURVIVING_SHARE = 0.7
+SURVIVING_SHARE = 0.85
 WORKING_VALUES = 1 << 22
 TINY = 1e-30
 
