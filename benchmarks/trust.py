@@ -58,7 +58,7 @@ def faults(case, model, samples, others):
         "one reads elsewhere": (lambda s, c: np.where(index == c, held[: len(s)][::-1], s), "disagrees"),
     }
     for name, (path, cause) in others.items():
-        other = case.noisy(model.read_channels(Case(path).fields))
+        other = case.noisy(np.nan_to_num(model.read_channels(Case(path).fields)))
         changes[name] = (lambda s, c, other=other: other[random.integers(len(other) - len(s)) :][: len(s)], cause)
     print(f"\nA period is {period:.0f} frames.\n\n| fault | found within two periods | median delay, periods ", end="")
     print("| frames flagged after that | cause named |\n|---|---|---|---|---|")
@@ -142,7 +142,10 @@ def main():
         samples = case.samples(model)
         print(f"All 14 channels: error {case.error(model.decode(case.scored(model, samples))):.3f}")
     if "faults" in given.only:
-        angles = {a: simulated(given.folder, f"a{a}", frames=8000, alpha=a, seed=3) for a in (18, 26)}
+        angles = {
+            a: simulated(given.folder, f"a{a}", frames=8000 if 18 <= a <= 26 else 2500, alpha=a, seed=3)
+            for a in (12, 18, 26, 30)
+        }
         others = {f"{alpha} degrees, not 22": (path, "another condition") for alpha, path in angles.items()}
         faults(case, model, samples, others | {"1.25 times the speed": (faster, "1.25 times")})
     if "dead" in given.only:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flumecast.model.agreement import Averages, terms
+from flumecast.model.agreement import TERMS, Averages, strangeness, terms
 from flumecast.model.arrays import Floats
 from flumecast.model.gaussian import Gaussian
 from flumecast.model.manifest import Memory
@@ -18,10 +18,11 @@ from flumecast_offline.fitting import Fit
 
 REACH, LEAST_REACH = 1.5, 6.0
 JUMP, JUMP_QUANTILE, LEAST_JUMP = 1.6, 0.9995, 1.0
-DISAGREEMENT, LEAST_DISAGREEMENT = 1.3, 1.5
-MISFIT, LEAST_MISFIT = 1.1, 0.9
+MARGIN, SHORT_MARGIN, LEAST_SCATTER = 0.3, 4.0, 0.1  # past the largest value seen, in standard deviations
+LEAST_DISAGREEMENT, LEAST_MISFIT, LEAST_STRANGENESS = 1.5, 1.0, 1.5
+SHRINKAGE, SIGNATURE_FLOOR, FEWEST_WINDOWS = 0.1, 0.03, 5
 QUIET = 0.05
-SAMPLES_A_WINDOW, MOST_TERMS = 16, 1_000_000
+SAMPLES_A_WINDOW, MOST_TERMS = 16, 600_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Limits:
     disagreement: Floats
     quiet: Floats
     misfit: Floats
+    signature: Floats
+    signature_covariance: Floats
+    strangeness: Floats
 
 
 def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int) -> Limits:
@@ -45,18 +49,45 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
     typical = np.quantile(distances, JUMP_QUANTILE, 0) if len(distances) else np.ptp(values, 0)
     noisy, clean, single = _averages(fit, memory, seed)
     # A short recording has not shown its extremes yet.
-    caution = 1 + 1 / np.sqrt(max(1.0, len(signals.t) * signals.step / memory.settle))
-    residual, overall = noisy.residual.max(0), noisy.overall.max()
-    quiet = QUIET / caution**4 * clean.variance.min(0)
+    doubt = 1 / np.sqrt(max(1.0, len(signals.t) * signals.step / memory.settle))
+
+    def beyond(seen: Floats) -> Floats:
+        return np.asarray(
+            seen.max(0) + (MARGIN + SHORT_MARGIN * doubt) * np.maximum(seen.std(0), LEAST_SCATTER * seen.mean(0))
+        )
+
+    centre, covariance, strange = _signature(noisy.signature(), resolved)
+    residual, overall, quiet = (
+        beyond(noisy.residual),
+        beyond(noisy.overall),
+        QUIET / (1 + doubt) ** 4 * clean.variance.min(0),
+    )
     if not resolved:
-        residual, overall, quiet = np.quantile(single, 0.999, 0), np.quantile(single.mean(1), 0.99), 0 * residual
+        residual, overall, quiet = beyond(single), beyond(single.mean(1)), 0 * residual
     return Limits(
         reach=np.maximum(REACH * np.nanmax(np.abs(values), 0), LEAST_REACH),
-        jump=np.maximum(JUMP * caution * typical, LEAST_JUMP),
-        disagreement=np.maximum(DISAGREEMENT * caution * residual, LEAST_DISAGREEMENT),
+        jump=np.maximum(JUMP * (1 + doubt) * typical, LEAST_JUMP),
+        disagreement=np.maximum(residual, LEAST_DISAGREEMENT),
         quiet=np.where(np.isfinite(quiet), quiet, 0),
-        misfit=np.array(max(MISFIT * caution * overall, LEAST_MISFIT)),
+        misfit=np.array(max(float(overall), LEAST_MISFIT)),
+        signature=centre,
+        signature_covariance=covariance,
+        strangeness=np.array(max(strange * (1 + doubt), LEAST_STRANGENESS)),
     )
+
+
+def _signature(signatures: Floats, resolved: bool) -> tuple[Floats, Floats, float]:
+    """The usual signature, its covariance, and the greatest strangeness seen; inf if the data is too short to say."""
+    signatures = signatures[np.isfinite(signatures).all(1)]
+    if not resolved or len(signatures) < FEWEST_WINDOWS * SAMPLES_A_WINDOW:
+        return np.zeros(signatures.shape[1]), np.eye(signatures.shape[1]), np.inf
+    unseen = [(signatures[fold], *_usual(np.delete(signatures, fold, 0))) for fold in folds(len(signatures))]
+    return *_usual(signatures), max(strangeness(own, mean, Gaussian(spread, 1)).max() for own, mean, spread in unseen)
+
+
+def _usual(signatures: Floats) -> tuple[Floats, Floats]:
+    covariance = np.cov(signatures.T)
+    return signatures.mean(0), covariance + np.diag(SHRINKAGE * covariance.diagonal() + SIGNATURE_FLOOR**2)
 
 
 def _averages(fit: Fit, memory: Memory, seed: int) -> tuple[Averages, Averages, Floats]:
@@ -74,11 +105,13 @@ def _averages(fit: Fit, memory: Memory, seed: int) -> tuple[Averages, Averages, 
     for index in np.unique(block_of):
         unseen = examples.inputs[blocks[index]]
         covariance = (gram - unseen.T @ unseen) / (len(examples) - len(unseen)) + np.diag(fit.extra)
-        residuals[block_of == index] = Gaussian(covariance, channels).residuals(noisy[block_of == index])
+        residuals[block_of == index] = Gaussian(covariance, channels).residuals(noisy[block_of == index])[0]
     weight, present = np.full(len(times), stride * signals.step / memory.settle), np.ones(residuals.shape, bool)
     with_noise, without = (
         Averages.of(
-            RunningSum((5, channels), memory.settle).add(times, terms(own[:, :channels], residuals, present, weight))
+            RunningSum((TERMS, channels), memory.settle).add(
+                times, terms(own[:, :channels], (residuals, residuals), present, weight)
+            )
         )
         for own in (noisy, inputs)
     )

@@ -23,6 +23,7 @@ from flumecast_offline.sizing import LOGGED_CHANNELS, pod_rank
 from flumecast_offline.trial import limits_of, try_recipe
 
 ONLY_CONDITION = "flow"
+BAND_DOUBT = 0.5
 
 
 def train(
@@ -98,4 +99,6 @@ def _refitted(part: Part, memory: Memory, band_factor: float) -> Part:
     task, flow, count = part.task, part.task.flow, len(part.fit.basis)
     basis = make_basis(task.recipe, flow.grid, flow.snapshots, flow.whole_pod, count).padded(count)
     fit = refit(task, part.fit, basis)
-    return replace(part, fit=fit, limits=limits_of(task, fit, memory), error=part.error.widened(band_factor))
+    # Too narrow a band is the worse fault, so it gains the standard error of a factor found on so few frames.
+    error = part.error.widened(band_factor * (1 + BAND_DOUBT / len(flow.held_out) ** 0.5))
+    return replace(part, fit=fit, limits=limits_of(task, fit, memory), error=error)

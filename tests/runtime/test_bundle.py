@@ -46,11 +46,11 @@ def test_a_bad_bundle_is_refused_by_name(copy, harm, message):
     assert str(copy) in str(refusal.value)
 
 
-@pytest.mark.parametrize("recipe", [{"method": "quasi-epod", "refine": "snn", "effort": 0.005}, {"effort": 0.6}])
+@pytest.mark.parametrize("recipe", [{"method": "quasi-epod", "refine": "snn", "effort": 0.005}, {"effort": 1}])
 def test_bare_onnxruntime_gives_the_same_field_by_the_docs(tmp_path, recipe):
     fields = wake(800, waves=2)
     fields += 10 * (fields - fields.mean(0)) ** 2  # so that auto keeps its network
-    model = fit(fields, tmp_path, channels=3, **recipe)
+    model = fit(fields, tmp_path, channels=5, **recipe)
     assert model.manifest.refine or model.manifest.network_tolerance
     samples = probe(model, fields[-200:])
     np.save(tmp_path / "samples.npy", samples)

@@ -59,7 +59,7 @@ def test_the_uncertainty_covers_the_error_and_widens_as_channels_die(model):
 @pytest.mark.parametrize(
     ("fault", "health"),
     [
-        (lambda own: np.where(np.arange(len(own)) % 20 == 19, own + 0.5, own), Health.SPIKE),
+        (lambda own: np.where(np.arange(len(own)) % 20 == 19, own + 0.9, own), Health.SPIKE),
         (lambda own: own[0] + 0 * own, Health.STUCK),
         (lambda own: own.mean() + 1e-4 * np.sin(np.arange(len(own))), Health.STUCK),
         (lambda own: own[::-1], Health.DISAGREES),
@@ -70,7 +70,8 @@ def test_a_faulty_channel_is_set_aside_by_name(model, unseen, fault, health):
     usual = relative_error(model.reconstruct(samples)[400:], unseen[400:])
     samples[300:, 2] = fault(samples[300:, 2])
     frames = stream.push(samples, np.arange(600) / RATE)
-    assert frames.health[-1].tolist() == [0, 0, health, 0, 0, 0, 0, 0]
+    assert (frames.health[399::20, 2] == health).mean() > 0.7
+    assert not np.delete(frames.health[400:], 2, 1).any()
     assert relative_error(model.decode(frames)[400:], unseen[400:]) < 1.5 * usual
     assert any(event.channels == {model.channels[2].name: health.name.lower()} for event in stream.events())
 

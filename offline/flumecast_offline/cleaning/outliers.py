@@ -46,7 +46,7 @@ class OutlierTest:
         for values, tolerance in ((fluctuations, 0.5), (fields, 0.2)):
             around = _around(values, at, 1)
             alike = (np.abs(around - values[at]) < tolerance * distance).sum(0)
-            lone &= alike < VOUCHING_SHARE * (~np.isnan(around)).sum(0)
+            lone &= alike < np.maximum(np.floor(VOUCHING_SHARE * (~np.isnan(around)).sum(0)), 1)
         # Overlapping windows go wrong together and vouch for each other, so a gross value must answer to a wider ring.
         gross = np.unravel_index(np.flatnonzero(np.abs(fluctuations) > self.gross), fields.shape)
         _, clustered = _stands_out(fluctuations, gross, 3, np.maximum(self.gross, 0.8 * np.abs(fluctuations[gross])))

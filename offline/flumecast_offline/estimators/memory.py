@@ -17,7 +17,7 @@ GROWTH, LONGEST_PERIODS, FINEST_STEPS_A_PERIOD = 1.3, 1.5, 250
 LENGTHS = (2, 3, 5, 7, 10, 13, 16, 20)
 WORTH_A_LONGER_WINDOW = 0.998  # in square error
 MODES_COMPARED = 150
-FEWEST_SETTLING_STEPS, FEWEST_STUCK_STEPS = 16, 8
+SETTLING_PERIODS, FEWEST_SETTLING_STEPS, FEWEST_STUCK_STEPS = 1.5, 16, 8
 INTERPOLATION_ERROR = 0.03  # of the signals' r.m.s.
 
 
@@ -40,8 +40,8 @@ def choose_memory(flows: Sequence[Flow], signals: Sequence[Signals], recipe: Rec
     if recipe.method == "auto":
         ladder = _ladder(scale, max(step, first.step), shortest / 8) if scale.resolved and recipe.history else lags
         lags, penalties = _best_lags(flows, signals, ladder, recipe.lead)
-    settle = max(FEWEST_SETTLING_STEPS * max(step, first.step), min(scale.period, shortest / 8))
-    stuck = max(FEWEST_STUCK_STEPS * step, settle / 4, 3 * _longest_hold(first))
+    settle = max(FEWEST_SETTLING_STEPS * max(step, first.step), min(SETTLING_PERIODS * scale.period, shortest / 8))
+    stuck = max(FEWEST_STUCK_STEPS * step, settle / 6, 3 * _longest_hold(first))
     bridge = max(LEAST_BRIDGE * max(step, first.step), min(_interpolable(first), settle / 8))
     return Memory(lags=tuple(lags.tolist()), bridge=bridge, settle=settle, stuck=stuck), penalties
 

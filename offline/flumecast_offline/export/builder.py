@@ -33,11 +33,12 @@ class Builder:
         self._graph.node.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def split(self, source: str) -> tuple[str, str]:
-        """The first and second half of the rows."""
-        halves = f"{source}_first", f"{source}_second"
-        self._graph.node.append(helper.make_node("Split", [source], halves, axis=0))
-        return halves
+    def reshape(self, source: str, *shape: int) -> str:
+        return self.node("Reshape", source, self.tensor(f"shape_{len(self._graph.node)}", list(shape), np.int64))
+
+    def use_domain(self, domain: str) -> str:
+        self._model.opset_import.append(helper.make_opsetid(domain, 1))
+        return domain
 
     def output(self, name: str, source: str, shape: tuple[int | str, ...], dtype: Any = np.float32) -> None:
         self._graph.node.append(helper.make_node("Identity", [source], [name]))

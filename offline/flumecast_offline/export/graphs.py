@@ -1,7 +1,5 @@
 """The graphs of a bundle. docs/bundle.md describes them for other programs."""
 
-import numpy as np
-
 from flumecast.model import Grid
 from flumecast.model.arrays import Floats
 from flumecast.model.statistics import Statistics
@@ -17,8 +15,7 @@ def global_basis_graph(grid: Grid, mean: Floats, modes: Floats) -> bytes:
 
 
 def finish_field(graph: Builder, flat: str, grid: Grid) -> bytes:
-    field = graph.node("Reshape", flat, graph.tensor("field_shape", [-1, *grid.shape], np.int64))
-    graph.output("field", field, ("frames", *grid.shape))
+    graph.output("field", graph.reshape(flat, -1, *grid.shape), ("frames", *grid.shape))
     return graph.finish()
 
 

@@ -12,6 +12,7 @@ from flumecast.cli.terminal import console, table
 from flumecast.model import Calibration, Estimates, Health, Model, Status, load
 from flumecast.model.arrays import Floats
 from flumecast.model.calibrating import propose_calibration
+from flumecast.model.diagnosis import UNFAMILIAR
 from flumecast_offline.logs import LogOptions, read_samples
 
 TOLERATED = 0.05  # of the frames out of range, or of a channel's values rejected
@@ -61,8 +62,8 @@ def _report(model: Model, samples: Floats, t: Floats) -> tuple[bool, int]:
         if bad > TOLERATED or share > 0.5
     ]
     if shares["out of range"] > TOLERATED:
-        faults = ["the samples are unlike the training flow"]
-    if faults and (cause := model.diagnose(samples, t, condition)):
+        faults = [model.diagnose(samples, t, condition) or UNFAMILIAR]
+    elif faults and (cause := model.diagnose(samples, t, condition)) not in ("", UNFAMILIAR):
         faults.append(cause)
     if np.ptp(t) < (settle := model.manifest.memory.settle):
         faults.append(f"the log lasts {np.ptp(t):.3g}, and the tests need {settle:.3g} or more")

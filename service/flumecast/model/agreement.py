@@ -7,13 +7,16 @@ import numpy as np
 
 from flumecast.model.arrays import Bools, Floats, Ints
 from flumecast.model.estimates import Health
+from flumecast.model.gaussian import Gaussian
 from flumecast.model.statistics import Statistics
 from flumecast.model.trail import RunningSum
 
-LARGEST_TERM = 100.0  # in standard deviations: keeps sums finite, whatever arrives
+LARGEST_TERM = 1000.0  # keeps sums finite, whatever arrives
 FEWEST_SAMPLES = 6
 CHANNELS_A_SUSPECT, MOST_SUSPECTS = 4, 3
-_COUNT, _TIME, _RESIDUAL, _VALUE, _SQUARE = range(5)
+SIGNATURE_CHANNELS, VARIANCE_FLOOR = 32, 0.01
+TERMS = 6
+_COUNT, _TIME, _RESIDUAL, _BLAME, _VALUE, _SQUARE = range(TERMS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,7 @@ class Averages:
     """Over the settling time, `(frame, channel)`. A window that is not yet full errs towards finding no fault."""
 
     residual: Floats
+    mean: Floats
     variance: Floats
     overall: Floats  # (frame,) the mean residual of the channels in use
 
@@ -31,13 +35,29 @@ class Averages:
         residual = means[:, _RESIDUAL] * filled
         variance = means[:, _SQUARE] - means[:, _VALUE] ** 2
         variance[(filled < 0.9) | (sums[:, _COUNT] < FEWEST_SAMPLES)] = np.inf
-        return cls(residual, variance, residual.sum(1) / np.maximum((sums[:, _COUNT] > 0.5).sum(1), 1))
+        return cls(
+            residual, means[:, _VALUE], variance, residual.sum(1) / np.maximum((sums[:, _COUNT] > 0.5).sum(1), 1)
+        )
+
+    def signature(self) -> Floats:
+        """The first channels' means and log r.m.s.: another condition shifts them together. inf where unknown."""
+        variance = self.variance[:, :SIGNATURE_CHANNELS]
+        mean = np.where(variance < np.inf, self.mean[:, :SIGNATURE_CHANNELS], np.inf)
+        return np.concatenate((mean, 0.5 * np.log(variance + VARIANCE_FLOOR)), 1)
 
 
-def terms(values: Floats, residuals: Floats, present: Bools, weight: Floats) -> Floats:
+def strangeness(signatures: Floats, centre: Floats, usual: Gaussian) -> Floats:
+    """The r.m.s. Mahalanobis distance of what is known of each signature."""
+    offsets = signatures - centre
+    usual.fill(offsets, offsets == np.inf)
+    return np.asarray(np.sqrt(np.abs(np.vecdot(offsets @ usual.precision, offsets)) / len(centre)))
+
+
+def terms(values: Floats, residuals: tuple[Floats, Floats], present: Bools, weight: Floats) -> Floats:
     """Each frame's share `(frame, term, channel)` of the sums; `weight` is its share of the settling time."""
-    out = np.empty((len(values), 5, values.shape[1]))
-    out[:, _COUNT], out[:, _TIME], out[:, _RESIDUAL], out[:, _VALUE] = 1, weight[:, None], residuals, values
+    out = np.empty((len(values), TERMS, values.shape[1]))
+    out[:, _COUNT], out[:, _TIME], out[:, _VALUE] = 1, weight[:, None], values
+    out[:, _RESIDUAL], out[:, _BLAME] = residuals
     np.minimum(out, LARGEST_TERM, out=out)
     np.maximum(out, -LARGEST_TERM, out=out)
     np.square(out[:, _VALUE], out=out[:, _SQUARE])
@@ -53,10 +73,11 @@ class Agreement:
         self._disagreement = np.stack([s.disagreement for s in conditions])
         self._quiet = np.stack([s.quiet for s in conditions])
         self._overall = np.stack([s.misfit for s in conditions])
-        self._sums = RunningSum((5, channels), settle)
+        self._conditions, self._usual = conditions, [Gaussian(s.signature_covariance, 1) for s in conditions]
+        self._sums = RunningSum((TERMS, channels), settle)
         # Each round keeps only its difference from the round before, so a healthy feed pays for none of them.
         rounds = min(channels // CHANNELS_A_SUSPECT, MOST_SUSPECTS)
-        self._corrections = [RunningSum((5, channels), settle) for _ in range(rounds)]
+        self._corrections = [RunningSum((TERMS, channels), settle) for _ in range(rounds)]
 
     def judge(
         self, t: Floats, condition: Ints, found: Floats, without: Callable[[Ints, Bools], Floats]
@@ -75,8 +96,9 @@ class Agreement:
             blamed = scores.max(1) > 1
             if not blamed.any():
                 break
-            rows, sums, found, worst = rows[blamed], sums[blamed], found[blamed], scores[blamed].argmax(1)
-            verdict[rows, worst] = np.where(quiet[blamed][np.arange(len(rows)), worst], Health.STUCK, Health.DISAGREES)
+            rows, sums, found, quiet = rows[blamed], sums[blamed], found[blamed], quiet[blamed]
+            worst = np.where(quiet.any(1), quiet.argmax(1), (sums[:, _BLAME] * (verdict[rows] == 0)).argmax(1))
+            verdict[rows, worst] = np.where(quiet.any(1), Health.STUCK, Health.DISAGREES)
             before, found = found, without(rows, verdict[rows] > 0)
             sums = sums + correction.add(t[rows], found - before)
             remaining[rows], scores, quiet = self._score(sums * (verdict[rows] == 0)[:, None], condition[rows])
@@ -88,4 +110,11 @@ class Agreement:
         disagreement = averages.residual / self._disagreement.take(condition, 0)
         stillness = np.sqrt(self._quiet.take(condition, 0) / np.maximum(averages.variance, 1e-6))
         scores = np.maximum(disagreement, stillness)
-        return np.maximum(scores.max(1), averages.overall / self._overall.take(condition)), scores, stillness > 1
+        misfit, signatures = (
+            np.maximum(scores.max(1), averages.overall / self._overall.take(condition)),
+            averages.signature(),
+        )
+        for index, (known, usual) in enumerate(zip(self._conditions, self._usual, strict=True)):
+            strange = strangeness(signatures, known.signature, usual) / known.strangeness
+            np.maximum(misfit, strange, out=misfit, where=condition == index)
+        return misfit, scores, stillness > 1

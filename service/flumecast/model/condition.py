@@ -6,7 +6,7 @@ import numpy as np
 
 from flumecast.model.arrays import Bools, Floats
 from flumecast.model.bundle import Bundle, file_name
-from flumecast.model.engine import Engine, Graph
+from flumecast.model.engine import CPU, Engine, Graph
 from flumecast.model.errors import FlumecastError
 from flumecast.model.estimator import EstimatorGraph
 from flumecast.model.gaussian import Gaussian
@@ -19,8 +19,8 @@ PROBING_AMPLITUDE = np.float32(2**24)  # so large that the mean's rounding vanis
 class Condition:
     def __init__(self, bundle: Bundle, index: int, engine: Engine) -> None:
         self._manifest = manifest = bundle.manifest
-        decoder = "fast_decoder" if file_name("fast_decoder", index) in bundle.graphs else "global_basis"
-        self._decoder = Graph(bundle.graph(decoder, index), engine)
+        fast = engine.provider == CPU and file_name("fast_decoder", index) in bundle.graphs
+        self._decoder = Graph(bundle.graph("fast_decoder" if fast else "global_basis", index), engine)
         self.statistics = known = Statistics(**Graph(bundle.graph("statistics", index), Engine()).constants())
         inputs = len(manifest.memory.lags) * manifest.n_probing
         if self._decoder.shapes["field"] != manifest.grid.shape or known.gain.shape != (inputs, manifest.n_modes):

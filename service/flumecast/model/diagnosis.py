@@ -15,6 +15,7 @@ FRAMES, SUSPECTS = 24, 6
 UNITS = {100: "cm/s for m/s", 1000: "mm/s for m/s", 0.01: "m/s for cm/s", 0.001: "m/s for mm/s"}
 SPEEDS = (0.25, 0.33, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.5, 3, 4)
 STILL = 0.15  # of the training flow's r.m.s. reading, or fluctuation
+UNFAMILIAR = "the samples are unlike the training flow: another condition, such as the angle of attack or speed?"
 MENDED = 0.7  # a cause must leave no more than this share of the distance from the training flow
 
 
@@ -41,10 +42,12 @@ def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats
 
     def examine(candidate: Floats) -> tuple[_Finding, Floats]:
         inputs, _ = condition.standardise(candidate.reshape(len(rows), -1), absent)
-        residuals = (condition.gaussian.residuals(inputs) * present).sum(0) / np.maximum(present.sum(0), 1)
+        residuals, blame = (np.array(condition.gaussian.residuals(inputs)) * present).sum(1) / np.maximum(
+            present.sum(0), 1
+        )
         misfit = max((residuals / known.disagreement).max(), residuals[present.any(0)].mean() / known.misfit)
         distance = float(np.vdot(inputs @ condition.gaussian.precision, inputs))
-        return _Finding(distance, misfit, inputs[:, :channels].std(0).min()), residuals / known.disagreement
+        return _Finding(distance, misfit, inputs[:, :channels].std(0).min()), blame
 
     (found, blame), settled = examine(readings), t[-1] - t[0] >= 0.45 * memory.settle
     now = np.ma.masked_invalid(values)
@@ -70,9 +73,9 @@ def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats
     tried = sorted((examine(mended)[0], cause) for cause, mended in remedies.items())
     for mended, cause in tried:
         plausible = mended.liveliness > min(STILL, found.liveliness) / 3
-        if plausible and mended.misfit < min(1, MENDED * found.misfit) and mended.distance < found.distance:
+        if plausible and mended.misfit < min(1.3, MENDED * found.misfit) and mended.distance < found.distance:
             return cause
-    return "no change of sign, order, unit or speed explains it: another condition, such as the angle of attack?"
+    return UNFAMILIAR
 
 
 def _miswirings(manifest: Manifest, readings: Floats, suspects: list[int]) -> Iterator[tuple[str, Floats]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from flumecast.model.arrays import Floats
 from flumecast.model.condition import Condition
-from flumecast.model.diagnosis import diagnose
+from flumecast.model.diagnosis import UNFAMILIAR, diagnose
 from flumecast.model.estimates import Estimates, Event, Health, Status
 from flumecast.model.manifest import Manifest
 from flumecast.model.trail import Trail
@@ -54,9 +54,9 @@ class Reporter:
         if len(channels) > len(causes):
             causes.append(f"{len(channels) - len(causes)} more channels are not in use")
         if status == Status.OUT_OF_RANGE:
-            causes = [self._diagnosis(t, condition) or "the samples are unlike the training flow"]
+            causes = [self._diagnosis(t, condition) or UNFAMILIAR]
         elif (health == Health.DISAGREES).any() or (health == Health.SPIKE).any():
-            causes += filter(None, [self._diagnosis(t, condition)])
+            causes += {self._diagnosis(t, condition)} - {"", UNFAMILIAR}
         else:
             self._onset, self._looks = np.inf, 0
         uses_memory = self._slow < SLOW_INTERVALS

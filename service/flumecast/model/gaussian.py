@@ -53,9 +53,15 @@ class Gaussian:
             inputs[rows], lost[rows] = known, solution.lost
         return lost
 
-    def residuals(self, inputs: Floats) -> Floats:
-        """How far each channel's present value is from what the other channels predict, in standard deviations."""
-        return np.abs(inputs @ self._residual_map)
+    def residuals(self, inputs: Floats) -> tuple[Floats, Floats]:
+        """`(frame, channel)` twice: the distance of the present value from what the other channels predict, in
+        standard deviations, and the mean square misfit that would go with the channel's whole window.
+
+        One bad channel raises its neighbours' distances too, but the second figure is greatest for the culprit.
+        """
+        whitening, present = self._residual_maps
+        own = (inputs @ whitening).reshape(len(inputs), self._channels, -1)
+        return np.abs(np.vecdot(own, present)), np.vecdot(own, own) / own.shape[2]
 
     def surprise(self, inputs: Floats, absent: Bools) -> Floats:
         """Minus the log-likelihood of filled `inputs`, up to a constant, with heavy tails so that bursts count less."""
@@ -99,11 +105,12 @@ class Gaussian:
         return float(np.linalg.slogdet(self.covariance)[1])
 
     @cached_property
-    def _residual_map(self) -> Floats:
+    def _residual_maps(self) -> tuple[Floats, Floats]:
         own = np.arange(len(self.precision)).reshape(-1, self._channels).T  # (channel, lag)
-        present = np.linalg.inv(self.precision[own[:, :, None], own[:, None, :]])[:, 0]
-        weights: Floats = np.einsum("cl,cli->ic", present, self.precision[own])
-        return np.ascontiguousarray(weights / np.sqrt(present[:, 0] + RESIDUAL_FLOOR**2))
+        factor = np.linalg.inv(np.linalg.cholesky(self.precision[own[:, :, None], own[:, None, :]]))
+        whitening, present = (factor @ self.precision[own]).reshape(len(self.precision), -1).T, factor[:, :, 0]
+        scale = np.sqrt(np.vecdot(present, present) + RESIDUAL_FLOOR**2)
+        return np.ascontiguousarray(whitening), present / scale[:, None]
 
 
 def _block(matrix: Floats, index: Ints) -> Floats:

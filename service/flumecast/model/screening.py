@@ -39,8 +39,8 @@ class Screen:
         times, trail = np.concatenate((self._t, t)), np.concatenate((self._values, values))
         self._t, self._values = times[-PREDECESSORS:], trail[-PREDECESSORS:]
         health = np.isnan(values).view(np.uint8)  # Health.MISSING is 1
-        spikes = (values < self._low) | (values > self._high) | (jumps(times, trail, self._step) > self._jump)
-        health[spikes] = Health.SPIKE
+        health[(values < self._low) | (values > self._high)] = Health.DISAGREES
+        health[jumps(times, trail, self._step) > self._jump] = Health.SPIKE
         repeats = values == trail[PREDECESSORS - 1 : -1]
         if repeats.any():
             repeats &= (t - times[PREDECESSORS - 1 : -1] <= self._memory.stuck / 3)[:, None]

@@ -142,8 +142,8 @@ class Stream:
         return best.astype(np.uint8), inputs, lost
 
     def _terms(self, condition: Ints, inputs: Floats, absent: Bools, weight: Floats) -> Floats:
-        (residuals,) = self._each(condition, lambda own, rows: (own.gaussian.residuals(rows),), inputs)
-        return terms(inputs[:, : self._channels], residuals, ~absent[:, : self._channels], weight)
+        distance, blame = self._each(condition, lambda own, rows: own.gaussian.residuals(rows), inputs)
+        return terms(inputs[:, : self._channels], (distance, blame), ~absent[:, : self._channels], weight)
 
     def _each(self, condition: Ints, method: Any, *columns: Floats | Bools) -> Sequence[Floats]:
         """`method` of each frame's own condition, on that frame's row of each column."""
