@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from flumecast.model.arrays import Floats
 from flumecast.model.manifest import Score
 from flumecast_offline.flow import Flow
-from flumecast_offline.pictures import colour_limits, draw_probes, with_unit
+from flumecast_offline.pictures import colour_limits, with_unit
 from flumecast_offline.study.bench import Outcome
 from flumecast_offline.study.drawing import (
     BLUE,
@@ -34,7 +34,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "quasi-epod": {"label": "Method 3 (quasi-epod)", "color": GREEN, "marker": "^"},
 }
 PLACEMENT_NAMES = {"qdeim": "Q-DEIM", "random": "random", "qr": "pivoted QR", "deim": "DEIM"}
-WIDEST_LINEAR_ERROR = 1.6
+WIDEST_LINEAR_ERROR = 2.0
 
 
 def pick(outcomes: Sequence[Outcome], **settings: object) -> list[Outcome]:
@@ -68,10 +68,14 @@ def against_channels(outcomes: Sequence[Outcome], refined: bool) -> Figure:
         curve(right, exact, lambda score: np.sqrt(max(0, 1 - score.limit**2)), **look)
         left.set_ylabel(f"error of {component}")
         right.set(ylabel=f"correlation of {component}", ylim=(min(0, right.get_ylim()[0]), 1.03))
-        if left.get_ylim()[1] > WIDEST_LINEAR_ERROR:
-            logarithmic(left, "y")
+    worst = max(
+        s.error for own in outcomes if own.recipe.refine or not refined for s in own.result.by_component.values()
+    )
+    for axes in panels[:, 0]:
+        if worst > WIDEST_LINEAR_ERROR:
+            logarithmic(axes, "y")
         else:
-            left.set_ylim(bottom=0)
+            axes.set_ylim(0, min(axes.get_ylim()[1], WIDEST_LINEAR_ERROR))
     ticks = sorted({len(outcome.channels) for outcome in outcomes})
     for axes in panels[-1]:
         logarithmic(axes, "x")
@@ -122,7 +126,7 @@ def reconstructions(flow: Flow, showcase: Showcase) -> Figure:
     grid, mean = flow.grid, flow.pod.mean.reshape(flow.grid.shape)[0]
     joint = "\n" if arrangement(grid, 6, 2)[0] == 1 else ": "
     shown = {
-        f"{PLACEMENT_NAMES[placement]}{' + SNN' * bool(refine)}{joint}error {outcome.error:.2f}": outcome
+        f"{PLACEMENT_NAMES[placement]}{' + SNN' * bool(refine)}{joint}error {outcome.error:.3g}": outcome
         for placement, refine in product(PAPER_PLACEMENTS, (None, "snn"))
         for outcome in pick(showcase.outcomes, method="recovery", placement=placement, refine=refine)
     }
@@ -132,7 +136,7 @@ def reconstructions(flow: Flow, showcase: Showcase) -> Figure:
     fluctuations = {title: field[0] - mean for title, field in fields.items()}
     draw_alike(panels.ravel(), grid, fluctuations, limits, with_unit(label, grid.units[0]))
     for axes, outcome in zip(panels.ravel()[2:], shown.values(), strict=False):
-        draw_probes(axes, outcome.channels)
+        axes.scatter(*zip(*((c.x, c.y) for c in outcome.channels), strict=True), 22, "black", edgecolors="white")
     return figure
 
 

@@ -1,6 +1,6 @@
 """What the reports' figures share: their look, their panels, and the views of fields."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -17,7 +17,7 @@ from flumecast_offline.pictures import colour_limits, draw_field, draw_probes, w
 WIDTH = 10.0  # inches
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#6b7280"
 SHOWN_MODES = 6
-TALL = 1.5  # height over width
+TALL, WIDE = 1.5, 0.35  # height over width
 _LOOK: Any = {
     "font.size": 11,
     "axes.titlesize": 11,
@@ -69,8 +69,8 @@ def _aspect(grid: Grid) -> float:
 
 
 def arrangement(grid: Grid, count: int, columns: int) -> tuple[int, int]:
-    """Rows and columns for `count` fields: `columns` a row, or all in one if they are tall."""
-    columns = count if _aspect(grid) > TALL else min(count, columns)
+    """Rows and columns for `count` fields: `columns` a row, but all in one if tall, and at most two if wide."""
+    columns = count if _aspect(grid) > TALL else min(count, columns, 2 if _aspect(grid) < WIDE else count)
     return -(-count // columns), columns
 
 
@@ -78,8 +78,17 @@ def field_panels(grid: Grid, rows: int, columns: int, margin: float = 1.9) -> tu
     """A figure and its `(row, column)` axes, sized for fields on `grid` and `margin` inches of labels and bars."""
     aspect = _aspect(grid)
     width = min((WIDTH - margin) / columns, (4.6 if rows * columns == 1 else 3.4) / aspect)
-    figure = Figure((columns * width + margin, rows * (width * aspect + 0.45) + 0.6), layout="compressed")
+    figure = Figure((columns * width + margin, max(2.6, rows * (width * aspect + 0.45) + 0.6)), layout="compressed")
+    figure.supylabel(with_unit("y", grid.length_unit), size="medium")
     return figure, figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
+
+
+def component_panels(grid: Grid, count: int) -> tuple[Figure, Any]:
+    """`(component, count)` axes: a row for each component, or a column if the fields are wide."""
+    if _aspect(grid) >= WIDE:
+        return field_panels(grid, len(grid.components), count)
+    figure, panels = field_panels(grid, count, len(grid.components), margin=1.2 + len(grid.components))
+    return figure, panels.T
 
 
 def draw_alike(
@@ -89,6 +98,7 @@ def draw_alike(
     for axes, (title, values) in zip(panels, fields.items(), strict=False):
         mesh = draw_field(axes, grid, values, title=title, label=None, limits=limits)
         axes.label_outer()
+        axes.set_ylabel("")
     for axes in panels[len(fields) :]:
         axes.remove()
     if label is not None:
@@ -97,18 +107,19 @@ def draw_alike(
         panels[0].figure.colorbar(mesh, ax=list(panels[: len(fields)]), label=label, pad=0.015, aspect=slenderness)
 
 
-def probe_map(grid: Grid, fluctuation: Floats, channels: Iterable[Channel]) -> Figure:
+def probe_map(grid: Grid, fluctuation: Floats, channels: Sequence[Channel]) -> Figure:
     """The probes over the r.m.s. `fluctuation` `(component, y, x)`."""
     figure, panels = field_panels(grid, 1, 1)
     size = np.sqrt(np.square(fluctuation).sum(0))
     draw_alike(panels[0], grid, {"": size}, colour_limits(size), with_unit("r.m.s. fluctuation", grid.units[0]))
     draw_probes(panels[0, 0], channels)
+    panels[0, 0].collections[-1].set_sizes([np.clip(5000 / len(channels), 10, 55)])
     return figure
 
 
 def truth_beside_estimate(grid: Grid, truth: Floats, estimate: Floats, mean: Floats) -> Figure:
     """One frame's fluctuations `(component, y, x)`. The mean is left out, as it would flatter the estimate."""
-    figure, panels = field_panels(grid, len(grid.components), 3)
+    figure, panels = component_panels(grid, 3)
     for row, name, unit, own, other in zip(
         panels, grid.components, grid.units, truth - mean, estimate - mean, strict=True
     ):

@@ -25,7 +25,7 @@ def evaluation_report(model: Model, evaluations: Sequence[Evaluation]) -> Report
         sections |= {"Uncertainty": _uncertainty(runs), "Status": _status(model, runs), "Data": _data(model, runs)}
     errors = sorted({f"{own.result.error:.3f}" for own in evaluations}, key=float)
     frames = sum(len(own.times) for own in evaluations)
-    headline = f"Error {' to '.join(dict.fromkeys((errors[0], errors[-1])))} on {frames:,} frames"
+    headline = f"Error {' to '.join(dict.fromkeys((errors[0], errors[-1])))} on {frames:,} frame{'s' * (frames > 1)}"
     doubts = [f"{label}: {doubt}" for label, own in runs.items() for doubt in _doubts(model, own)]
     summary = [f"{label}: {_in_short(model, own)}" for label, own in runs.items()]
     return Report(f"Evaluation of {model.name}", headline, not doubts, [*summary, *doubts], opening, sections)
@@ -96,11 +96,12 @@ def _error(model: Model, own: Evaluation) -> list[Item]:
         ),
         *(
             Picture.of(
-                drawing.truth_beside_estimate(model.grid, truth, estimate, mean), f"The {why} frame (frame {frame:,})."
+                drawing.truth_beside_estimate(model.grid, truth, estimate, mean),
+                f"The {why} frame (number {frame:,} of those read).",
             )
             for why, (frame, truth, estimate) in own.examples.items()
         ),
-        Picture.of(views.error_in_space(model, own), "Where the error lies, beside the training data's fluctuation."),
+        Picture.of(views.error_in_space(model, own), "Where the error lies, and where the model expects it."),
     ]
     if (own.replay.estimates.condition == own.condition).any():
         items.append(Picture.of(views.by_mode(own), "The coefficients' singular values, and the error of each."))

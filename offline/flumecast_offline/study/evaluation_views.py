@@ -14,8 +14,8 @@ from flumecast_offline.study.drawing import (
     RED,
     WIDTH,
     charts,
+    component_panels,
     draw_alike,
-    field_panels,
     legend_below,
     logarithmic,
 )
@@ -59,11 +59,11 @@ def error_in_time(model: Model, evaluation: Evaluation) -> Figure:
 
 def error_in_space(model: Model, evaluation: Evaluation) -> Figure:
     grid = model.grid
-    figure, panels = field_panels(grid, len(grid.components), 3)
-    layers = zip(model.fluctuation(evaluation.condition), *evaluation.breakdown.by_point(), strict=True)
-    for row, name, unit, (fluctuation, error, stated) in zip(panels, grid.components, grid.units, layers, strict=True):
-        fields = {f"{name}: fluctuation": fluctuation, "error": error, "stated uncertainty": stated}
-        draw_alike(row, grid, fields, (0, colour_limits(fluctuation)[1]), with_unit(f"r.m.s. of {name}", unit))
+    figure, panels = component_panels(grid, 2)
+    layers = evaluation.breakdown.by_point().swapaxes(0, 1)
+    for row, name, unit, (error, stated) in zip(panels, grid.components, grid.units, layers, strict=True):
+        fields = {f"{name}: error": error, "stated uncertainty": stated}
+        draw_alike(row, grid, fields, (0, colour_limits(error)[1]), with_unit("r.m.s.", unit))
     return figure
 
 

@@ -115,6 +115,5 @@ def _cell(value: object, rounded: bool) -> object:
         return "" if value is None else value
     if not rounded:
         return f"{value:.6g}"
-    return format(
-        value, ".3g" if 0 < abs(value) < 0.01 else ".3f" if abs(value) < 10 else ",.0f" if abs(value) < 1e6 else ".1e"
-    )
+    size = abs(value)
+    return format(value, ".3f" if 0.01 <= size < 10 or not size else ",.0f" if 100 <= size < 1e6 else ".3g")

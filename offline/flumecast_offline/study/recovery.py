@@ -75,6 +75,10 @@ class Recoverer:
         exact = basis.least_squares(flow.snapshots.project(flow.held_out, basis.mean, basis.modes))
         return measures.mean_square_error(self._truth, exact[self._frames - flow.n_fitted] @ basis.modes)
 
+    def limit(self, basis: Basis) -> float:
+        """The r.m.s. error with exact coefficients, over the r.m.s. fluctuation."""
+        return float(np.sqrt(self.full_error(basis) / np.nanmean(np.square(self._truth, dtype=np.float64))))
+
     def cases(self, basis: Basis, budgets: Sequence[int], placements: Sequence[str] = PLACEMENTS) -> Iterator[Recovery]:
         """One for each placement and each of the `budgets` of channels that the rig allows."""
         flow, recipe, full = self._flow, self._recipe, self.full_error(basis)

@@ -33,33 +33,37 @@ def study_report(study: Study, name: str, train_command: str, notes: Sequence[st
 
 
 def _verdict(study: Study) -> tuple[str, bool, list[str]]:
+    """The headline, whether it is good news, and the sentences under it."""
     search, bench, target, final = study.search, study.bench, study.target, study.answer.outcome
     best, named = search.best, bench.named(search.best.count)
     if study.recipe.rig.installed:
         named = f"{named} beside those installed" if best.count else "the installed probes alone"
+    channels = f" ({len(best.channels)} channels)" * (len(best.channels) > max(1, best.count))
     figures = (
-        f"With {named} ({len(best.channels)} channel{'s' * (len(best.channels) > 1)}) and method {best.recipe.method}, "
-        f"the error is {best.error:.3f} on the {len(bench.flow.held_out):,} frames that the study compares on, and "
-        f"{final.error:.3f} on the final {len(study.answer.flow.held_out):,}, which took no part in the choice."
+        f"With {named}{channels} and method {best.recipe.method}, the error is {best.error:.3f} on the "
+        f"{len(bench.flow.held_out):,} frames that the study compares on, and {final.error:.3f} on the final "
+        f"{len(study.answer.flow.held_out):,}, which took no part in the choice."
     )
     if not search.reached:
-        most = search.tried[-1]
-        advice = f"Try more with --{bench.unit} N, or accept a larger --target-error."
-        if most.result.limit > target:
-            advice = (
-                f"Even exact coefficients of {most.modes} modes leave {most.result.limit:.3f}, so more {bench.unit}"
-            )
-            advice += " alone will not do: it takes more modes, and enough frames to learn them."
-        obstacle = [f"No more could be tried. {search.obstacle}"] if search.obstacle else []
-        headline = f"No layout of up to {bench.named(most.count)} reaches an error of {target:g}"
-        return headline, False, [f"The best is shown. {figures}", *(obstacle or [advice])]
+        headline = f"No layout of up to {bench.named(search.tried[-1].count)} reaches an error of {target:g}"
+        return headline, False, [f"The best is shown. {figures}", _way_out(study)]
     headline = f"{named[0].upper()}{named[1:]} reach{'es' * (best.count == 1)} an error of {target:g}"
     if final.error <= target:
         return headline, True, [figures]
-    margin = (
-        f"The error varies between blocks of frames. For a margin, give --target-error {target**2 / final.error:.2g}."
-    )
+    stricter = target * best.error / final.error
+    margin = f"The error varies between blocks of frames. For a margin, give --target-error {stricter:.3g}."
     return f"{headline}, but {final.error:.3f} on the final frames", False, [figures, margin]
+
+
+def _way_out(study: Study) -> str:
+    if study.search.obstacle:
+        return f"No more could be tried. {study.search.obstacle}"
+    if study.floor > study.target:
+        return (
+            f"Even exact coefficients of all {len(study.bench.flow.pod)} modes that were found leave "
+            f"{study.floor:.3f}: the target needs more modes, and enough frames to learn them."
+        )
+    return f"Try more with --{study.bench.unit} N, or accept a larger --target-error."
 
 
 def _masked(flow: Flow, values: Floats) -> Floats:
@@ -116,7 +120,10 @@ def _how_many(study: Study) -> list[Item]:
     return [
         f"From here on, models are fitted to the first {flow.n_fitted:,} frames and compared on the next "
         f"{len(flow.held_out):,}, over the whole field, with probe noise of {noise}.",
-        Picture.of(_search_chart(study), f"Error against {unit}. The limit is the error with exact coefficients."),
+        Picture.of(
+            _search_chart(study),
+            f"Error against {unit}. The limit is the error with exact coefficients of the modes that each model keeps.",
+        ),
         Table("search", "The counts that were tried.", (unit, "channels", "modes", "network", "error", "limit"), rows),
     ]
 
@@ -130,9 +137,10 @@ def _which_method(study: Study) -> list[Item]:
     (method, basis, placement), best = min(study.compared.items(), key=lambda entry: entry[1].error)
     count = study.bench.named(max(own.count for own in study.compared.values()))
     caption = "Error by placement, without networks. In the column auto, every method reads the same probes."
+    plain = " From here on there is no lead and no focus, as the papers' methods have neither."
     return [
         f"With {count}, the least error, {best.error:.3f}, comes from method {method} on the {basis} basis with "
-        f"{placement} placement.",
+        f"{placement} placement.{plain * bool(study.recipe.lead or study.recipe.rig.focus)}",
         Table("methods", caption, ("method", "basis", *COMPARED_PLACEMENTS), rows),
     ]
 

@@ -23,7 +23,7 @@ from flumecast_offline.sizing import pod_rank
 from flumecast_offline.study.bench import Bench, Outcome, Unit, outcome_of, rival, varied
 from flumecast_offline.study.dimension import SUPPLIED, Dimension, dimensions
 from flumecast_offline.study.fewest import Search, find_fewest
-from flumecast_offline.study.recovery import RecoveryMap, basis_settings, map_recovery
+from flumecast_offline.study.recovery import Recoverer, RecoveryMap, basis_settings, map_recovery
 
 Say = Callable[[str], None]
 PAPER_PLACEMENTS = ("qdeim", "random")
@@ -64,6 +64,7 @@ class Study:
     target: float
     bench: Bench
     search: Search
+    floor: float  # the error with exact coefficients of all the POD modes
     answer: Answer
     compared: dict[tuple[str, str, str], Outcome]  # by method, basis and placement, all at one count
     paper: tuple[Outcome, ...]
@@ -90,6 +91,7 @@ def run_study(
         bench = Bench(prepare(_before_scored_block(recordings, recipe), recipe, folder, rank), unit)
         say(f"[2/6] Seeking the fewest {unit} for an error of {target:g}")
         search = find_fewest(bench, recipe, ladder, target, say)
+        floor = Recoverer(bench.flow, recipe).limit(bench.flow.pod)
         say("[3/6] Comparing methods, bases and placements")
         compared = _compare(bench, recipe, search, say)
         say("[4/6] Sweeping Methods 1 to 3 and the SNN")
@@ -102,7 +104,7 @@ def run_study(
         maps = [map_recovery(bench.flow, recipe, size) for size in mapped]
     say("[6/6] Scoring the answer on the final block")
     answer = _answer(recordings, varied(recipe, **{unit: search.best.count}), scratch)
-    return Study(recipe, target, bench, search, answer, compared, paper, showcase, tuple(sizes), tuple(maps))
+    return Study(recipe, target, bench, search, floor, answer, compared, paper, showcase, tuple(sizes), tuple(maps))
 
 
 def _rank(recordings: Sequence[Recording], recipe: Recipe) -> int:
