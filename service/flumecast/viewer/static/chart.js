@@ -55,9 +55,10 @@ export class Chart {
     if (!this.visible) return;
     const data = this.data();
     if (this.#plot) return this.#plot.setData(data);
+    // Without a graphics card, any line wider than a pixel takes several times as long to draw.
     const series = [
       {},
-      ...this.colours.map((stroke) => ({ stroke, width: 1.25, pxAlign: 0, points: { show: false } })),
+      ...this.colours.map((stroke) => ({ stroke, width: 1, pxAlign: 0, points: { show: false } })),
     ];
     const options = { series, legend: { show: false }, cursor: { show: false }, padding: [6, 8, 0, 0] };
     this.#plot = new uPlot({ ...options, ...this.#size(), ...KINDS[this.kind]() }, data, this.node);
