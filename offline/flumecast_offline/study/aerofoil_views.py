@@ -19,6 +19,7 @@ from flumecast_offline.study.drawing import (
     GREEN,
     GREY,
     ORANGE,
+    SMALLEST_SINGULAR_VALUE,
     arrangement,
     charts,
     draw_alike,
@@ -108,11 +109,11 @@ def singular_values(showcase: Showcase) -> Figure:
     for axes, placement in zip(panels[0], PAPER_PLACEMENTS, strict=True):
         axes.plot(numbers, true / true[0], color="black", linewidth=2.5, label="true")
         for outcome in pick(showcase.outcomes, placement=placement):
-            look = METHODS[outcome.recipe.method]
+            look, relative = METHODS[outcome.recipe.method], outcome.singular_values / true[0]
             look = look | (
                 {"label": f"{look['label'][:8]} + SNN"} if outcome.recipe.refine else {"mfc": "white", "ls": ":"}
             )
-            axes.plot(numbers, np.maximum(outcome.singular_values / true[0], 1e-3), linewidth=1, **look)
+            axes.plot(numbers, np.where(relative > SMALLEST_SINGULAR_VALUE, relative, np.nan), linewidth=1, **look)
         axes.set(title=PLACEMENT_NAMES[placement], xlabel="k")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[0, 0].set_ylabel("singular value / the true first")

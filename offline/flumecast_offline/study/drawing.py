@@ -17,6 +17,7 @@ from flumecast_offline.pictures import colour_limits, draw_field, draw_probes, w
 WIDTH = 10.0  # inches
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#6b7280"
 SHOWN_MODES = 6
+SMALLEST_SINGULAR_VALUE = 1e-4  # of the first, to be worth drawing
 TALL, WIDE = 1.5, 0.35  # height over width
 _LOOK: Any = {
     "font.size": 11,

@@ -41,8 +41,10 @@ def _coverage(evaluation: Evaluation) -> float:
 
 def _in_short(model: Model, own: Evaluation) -> str:
     ahead = f", {model.lead:g} {model.time_unit or 'frames'} ahead" * bool(model.lead)
-    alone = np.sqrt(np.nanmean(own.breakdown.by_frame()[2] ** 2))
-    without = f" ({alone:.3f} without history)" * views.has_history(model)
+    error, _, alone = own.breakdown.by_frame()
+    filled = error[(own.replay.estimates.history == 1) & ~np.isnan(error)]
+    settled = f"{np.sqrt(np.mean(filled**2)):.3f} with a full history, " if len(filled) else ""
+    without = f" ({settled}{np.sqrt(np.nanmean(alone**2)):.3f} without history)" * views.has_history(model)
     condition = f" as condition {model.conditions[own.condition]}" * (len(model.conditions) > 1)
     return (
         f"error {own.result.error:.3f}{without}{condition}{ahead}. The 95% band holds {_coverage(own):.1%} of the "

@@ -12,6 +12,7 @@ from flumecast_offline.study.drawing import (
     GREY,
     ORANGE,
     RED,
+    SMALLEST_SINGULAR_VALUE,
     WIDTH,
     charts,
     component_panels,
@@ -84,7 +85,7 @@ def by_mode(evaluation: Evaluation) -> Figure:
     exact, estimated = np.vstack(evaluation.breakdown.exact)[own], evaluation.replay.estimates.coefficients[own]
     true, found = (np.linalg.svdvals(coefficients) for coefficients in (exact, estimated))
     for values, colour, label in ((true, "black", "true"), (found, BLUE, "estimated")):
-        shown = np.where(values > 1e-4 * true[0], values / true[0], np.nan)
+        shown = np.where(values > SMALLEST_SINGULAR_VALUE * true[0], values / true[0], np.nan)
         left.plot(np.arange(1, len(values) + 1), shown, color=colour, marker=".", label=label)
     errors = np.linalg.norm(estimated - exact, axis=0) / np.maximum(np.linalg.norm(exact, axis=0), 1e-30)
     right.plot(np.arange(1, len(errors) + 1), errors, color=BLUE, marker=".")

@@ -46,7 +46,7 @@ class Picture:
     @classmethod
     def of(cls, figure: Figure, caption: str) -> "Picture":
         drawing = io.BytesIO()
-        figure.savefig(drawing, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
+        figure.savefig(drawing, format="svg", dpi=RASTER_DPI, bbox_inches="tight", metadata={"Date": None})
         return cls(caption, drawing.getvalue())
 
 

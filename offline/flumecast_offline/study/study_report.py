@@ -175,7 +175,7 @@ def _linear_methods(study: Study) -> list[Item]:
     channels = f"{len(case.outcomes[0].channels)} channels"
     return [
         "The methods of Carter et al. (2021), whose figure numbers these are. They read the present sample only. "
-        "As in the paper, channels are placed one by one.",
+        "As in the paper, channels are placed one by one. Its probes had no noise of their own, as with --noise 0.",
         *_by_placement(study, (7, 8), None),
         Picture.of(aerofoil.singular_values(case), f"Singular values of the estimates from {channels} (figure 12)."),
         Picture.of(
