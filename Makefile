@@ -19,7 +19,7 @@ bench: .venv/dev.installed
 	$(BIN)/python benchmarks/run_all.py $(OPTIONS)
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
 
 $(BIN)/python:

@@ -18,8 +18,9 @@ def main():
     given = parser.parse_args()
     flow, models = given.work / "stall.nc", given.work / "models"
     given.work.mkdir(exist_ok=True)
-    # Where these are set, they hold OpenBLAS to an older, slower kernel.
-    environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    # Where these are set, they hold OpenBLAS to an older kernel and make Python compile every module at every start.
+    slowing = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
+    environment = {k: v for k, v in os.environ.items() if k not in slowing}
 
     def python(*arguments, **options):
         subprocess.run([sys.executable, *map(str, arguments)], check=True, env=environment, **options)

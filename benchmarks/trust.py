@@ -118,14 +118,14 @@ def pressure_taps(folder):
     rows = np.loadtxt(taps.splitlines(), delimiter=",")
     rows[:, 0] += 3.3
     np.savetxt(folder / "late.csv", rows, delimiter=",", header=header, comments="")
-    with tempfile.TemporaryDirectory() as scratch:
-        recipe = Recipe(probe_logs=(folder / "late.csv",))
-        model = train(open_recordings([slow]), recipe, Path(scratch, "model"), say=print)
     samples = np.loadtxt(folder / "a22.taps.csv", delimiter=",", skiprows=1)[:, 1:]
-    live, alone = (later.scored(model, samples, step * np.arange(len(samples))) for step in (1 / model.rate, 1e3))
-    print(
-        f"14 taps: error {later.error(model.decode(live)):.3f}; without history {later.error(model.decode(alone)):.3f}"
-    )
+    for offset in (None, 3.3):
+        with tempfile.TemporaryDirectory() as scratch:
+            recipe = Recipe(probe_logs=(folder / "late.csv",), clock_offset=offset)
+            model = train(open_recordings([slow]), recipe, Path(scratch, "model"), say=print)
+        live, alone = (later.scored(model, samples, step * np.arange(len(samples))) for step in (1 / model.rate, 1e3))
+        errors = [later.error(model.decode(frames)) for frames in (live, alone)]
+        print(f"14 taps: error {errors[0]:.3f}, {errors[1]:.3f} without history")
 
 
 def main():

@@ -11,8 +11,8 @@ from flumecast_offline.signals import Signals
 from flumecast_offline.timescale import timescale
 
 LEAST_OVERLAP = 0.6
-FRAMES_A_MODE, COARSE_MODES, COARSE_SIGNALS, COARSE_STEPS_A_PERIOD, PEAKS = 6, 24, 8, 24, 5
-ABOVE_CHANCE = 0.2
+FRAMES_A_MODE, COARSE_MODES, COARSE_SIGNALS, COARSE_STEPS_A_PERIOD, PEAKS = 4, 24, 8, 24, 5
+ABOVE_CHANCE, WEAKEST_DIRECTION = 0.2, 0.01
 
 
 def find_offset(times: Floats, coefficients: Floats, log: Signals, name: str) -> tuple[float, float]:
@@ -22,7 +22,7 @@ def find_offset(times: Floats, coefficients: Floats, log: Signals, name: str) ->
     coefficients = coefficients[:, : max(1, len(times) // FRAMES_A_MODE)].astype(np.float64)
     step = max(log.step, timescale(log.t, log.values).period / COARSE_STEPS_A_PERIOD)
 
-    def explained(offsets: Floats) -> Floats:
+    def explained(log: Signals, offsets: Floats) -> Floats:
         inside = (times + offsets.min() >= log.t[0]) & (times + offsets.max() <= log.t[-1])
         modes = np.linalg.qr(coefficients[inside] - coefficients[inside].sum(0) / max(1, inside.sum()))[0]
         chance = min(0.99, modes.shape[1] / max(1, inside.sum()))
@@ -34,13 +34,17 @@ def find_offset(times: Floats, coefficients: Floats, log: Signals, name: str) ->
         return np.asarray((np.array(shares) - chance) / (1 - chance))
 
     trials = [peak + step * np.linspace(-4, 4, 33) for peak in _coarse_peaks(times, coefficients, log, step, name)]
-    shares = np.concatenate([explained(offsets) for offsets in trials])
+    shares = np.array([explained(log, offsets).max() for offsets in trials])
     if shares.max() < ABOVE_CHANCE:
         raise FlumecastError(
             f"At no clock offset do the frames explain more than {max(0, shares.max()):.0%} of {name}. Was it recorded "
             "with this PIV, and are both rates right? If you know the offset, give --clock-offset."
         )
-    return float(np.concatenate(trials)[shares.argmax()]), float(shares.max())
+    # What the signals share is large and slow. Their differences are fine and quick, and fix the offset more sharply.
+    _, sizes, directions = np.linalg.svd(log.values[:: 1 + len(log.t) // 20_000], full_matrices=False)
+    whitened = Signals(log.t, log.values @ directions[sizes > WEAKEST_DIRECTION * sizes[0]].T, log.step, 0)
+    offsets = trials[shares.argmax()]
+    return float(offsets[explained(whitened, offsets).argmax()]), float(shares.max())
 
 
 def _coarse_peaks(times: Floats, coefficients: Floats, log: Signals, step: float, name: str) -> list[float]:
@@ -53,7 +57,7 @@ def _coarse_peaks(times: Floats, coefficients: Floats, log: Signals, step: float
         return np.conj([np.fft.rfft(np.bincount(slots, column, size)) for column in columns.T])
 
     overlap = np.fft.irfft(spectrum(np.ones((len(slots), 1)))[0] * np.fft.rfft(np.ones(len(grid)), size), size)
-    if overlap.max() < 2 * FRAMES_A_MODE:
+    if overlap.max() < 3 * FRAMES_A_MODE:
         raise FlumecastError(f"{name} lasts {np.ptp(log.t):g}, which spans too few PIV frames. Are both rates right?")
     modes = spectrum(np.linalg.qr(coefficients[:, :COARSE_MODES] - coefficients[:, :COARSE_MODES].mean(0))[0])
     signals = np.linalg.svd(log.at(grid, np.zeros(1)), full_matrices=False)[0][:, :COARSE_SIGNALS]

@@ -66,6 +66,8 @@ def prepare(recordings: Sequence[Recording], recipe: Recipe, folder: Path, rank:
     first, total = recordings[0], sum(map(len, recordings))
     if total < FEWEST_FRAMES:
         raise FlumecastError(f"The data has {total} frames; training needs {FEWEST_FRAMES} or more.")
+    if recipe.probe_rate and first.time_unit is None:
+        raise FlumecastError("--probe-rate needs the PIV's own rate, which the data does not state. Give --rate.")
     fitted = fitted_frames(total, recipe.holdout)
     snapshots, damage = examine(recordings, folder, fitted, outliers=recipe.clean == "auto")
     notes = [mend(snapshots, damage, fitted, by_pod=recipe.clean == "auto", seed=recipe.seed)]

@@ -44,7 +44,8 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
     examples, signals = fit.examples, fit.examples.signals
     values = (signals.noisy(seed) - examples.centre) / examples.deviation
     stride = max(1, round(step / signals.step))
-    distances = jumps(signals.t[::stride], values[::stride], step)
+    recent = slice(-MOST_TERMS // values.shape[1], None)
+    distances = jumps(signals.t[::stride][recent], values[::stride][recent], step)
     distances = distances[~np.isnan(distances).any(1)]
     typical = np.quantile(distances, JUMP_QUANTILE, 0) if len(distances) else np.ptp(values, 0)
     noisy, clean, single = _averages(fit, memory, seed)

@@ -50,8 +50,6 @@ def _prepare_conditions(
         raise FlumecastError(
             f"There are {len(labels)} condition labels for {len(recordings)} recordings; give one each."
         )
-    if recipe.probe_rate and recordings[0].time_unit is None:
-        raise FlumecastError("--probe-rate needs the PIV's own rate, which the data does not state. Give --rate.")
     rank, flows = pod_rank(recipe, count_channels(grid, recipe) or LOGGED_CHANNELS, grid.size), []
     for label in dict.fromkeys(labels):
         own = [recording for recording, given in zip(recordings, labels, strict=True) if given == label]

@@ -23,7 +23,7 @@ WIDTH, DROPOUT, WEIGHT_DECAY, LEARNING_RATE = 384, 0.15, 0.5, 2.5e-3
 BATCH, STEPS_A_CALL = 256, 100
 STRETCHES = (0.9, 0.95, 1.0, 1.05, 1.1)
 NOISE_GAIN, NOISE_DRAWS = 1.5, 4096
-DAMAGED_ROWS, DAMAGES_A_BATCH, DAMAGE_VALUES = 32, 3, 1 << 24
+DAMAGED_ROWS, DAMAGES_A_BATCH, DAMAGE_VALUES = 32, 4, 1 << 24
 
 
 def train_residual(
@@ -78,7 +78,9 @@ def _damages(covariance: Floats, lags: int, channels: int, random: np.random.Gen
         if kind < 0.8:
             mask[
                 :,
-                random.permutation(channels)[: min(int(NETWORK_TOLERANCE * channels), 1 + int(0.8 * share * channels))],
+                random.permutation(channels)[
+                    : min(int(NETWORK_TOLERANCE * channels), 1 + int(share**2 / NETWORK_TOLERANCE * channels))
+                ],
             ] = True
         elif kind < 0.9:
             mask[lags - int(share * lags) :] = True

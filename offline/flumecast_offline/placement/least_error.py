@@ -56,9 +56,7 @@ class _Condition:
             overlaps = (basis.modes * np.tile(weight.ravel(), len(flow.grid.components))) @ basis.modes.T
             target = target @ np.linalg.cholesky(overlaps.astype(np.float64))
         complete = seen.all(1)
-        self.posterior = Posterior(
-            history[complete], target[complete] / np.sqrt(basis.variance.sum()), self.rows, self.noise
-        )
+        self.posterior = Posterior(history[complete], target[complete], self.rows, self.noise)
         if len(installed[0]):
             cells, weights = installed
             self.posterior.add(-1, (basis.modes[:, cells] * weights).sum(-1).T, (noise[cells] * weights**2).sum(-1))
@@ -69,7 +67,9 @@ class _LeastError:
         self._conditions = conditions
 
     def best(self, worth: Floats) -> int:
-        return most(np.sum([condition.posterior.gains() for condition in self._conditions], 0), worth)
+        # Each condition's gain counts as a share of its own error, so that an easy one is not neglected.
+        shares = [own.posterior.gains() / own.posterior.unexplained for own in self._conditions]
+        return most(np.sum(shares, 0), worth)
 
     def add(self, site: int) -> None:
         for condition in self._conditions:

@@ -11,7 +11,7 @@ from flumecast_offline.placement.search import most
 from flumecast_offline.tiles import cut, span
 
 EPSILON = 1e-9
-SHORTLIST = 1024
+SHORTLIST = 2048
 
 
 class Pivoted:

@@ -16,7 +16,7 @@ class Posterior:
         frames, self._lags, modes = history.shape
         state = history.reshape(frames, -1)
         self._prior, self._prior_cross = state.T @ state / frames, state.T @ target / frames
-        self._cross = self._prior_cross.copy()
+        self._cross, self.unexplained = self._prior_cross.copy(), float(np.square(target).sum() / frames)
         self._rows, self._width = rows, self._lags * rows.shape[1]
         self._variance = self._quadratic(self._prior) + np.tile(noise, self._lags)[:, :, None] * np.eye(self._width)
         self._told = self._quadratic(self._cross @ self._cross.T)
@@ -54,6 +54,7 @@ class Posterior:
         mixed = self._read(self._cross @ of_target + sign * 0.5 * of_state @ (of_target.T @ of_target)) @ of_sites.mT
         self._variance += sign * (of_sites @ of_sites.mT)
         self._told += sign * (mixed + mixed.mT)
+        self.unexplained += sign * float(np.square(of_target).sum())
         self._cross += sign * of_state @ of_target.T
 
     def _read(self, states: Floats) -> Floats:

@@ -65,7 +65,8 @@ def _summary(model: Model) -> str:
     probes = "the logged signals" if manifest.placement == "logged" else f"probe noise {noise:.3g}"
     return (
         f"\nModel: {'; '.join(stages)}.\n"
-        f"Scores on the last {held_out} frames with {probes}, from before the weights were refitted on all frames:"
+        f"Scores on the last {held_out} frames, with {probes}.\n"
+        "They are from before the weights and the band were refitted on all frames."
     )
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from flumecast.model.arrays import Bools, Floats, Ints
+from flumecast.model.condition import Condition
 from flumecast.model.estimates import Health
 from flumecast.model.gaussian import Gaussian
-from flumecast.model.statistics import Statistics
 from flumecast.model.trail import RunningSum
 
 LARGEST_TERM = 1000.0  # keeps sums finite, whatever arrives
@@ -68,12 +68,13 @@ def terms(values: Floats, residuals: tuple[Floats, Floats], present: Bools, weig
 class Agreement:
     """Sets the worst channel aside and looks again. If a few rounds do not settle it, the flow is at fault."""
 
-    def __init__(self, conditions: Sequence[Statistics], settle: float) -> None:
-        channels = len(conditions[0].centre)
-        self._disagreement = np.stack([s.disagreement for s in conditions])
-        self._quiet = np.stack([s.quiet for s in conditions])
-        self._overall = np.stack([s.misfit for s in conditions])
-        self._conditions, self._usual = conditions, [Gaussian(s.signature_covariance, 1) for s in conditions]
+    def __init__(self, conditions: Sequence[Condition], settle: float) -> None:
+        statistics = [condition.statistics for condition in conditions]
+        channels = len(statistics[0].centre)
+        self._disagreement = np.stack([s.disagreement for s in statistics])
+        self._quiet = np.stack([s.quiet for s in statistics])
+        self._overall = np.stack([s.misfit for s in statistics])
+        self._conditions = conditions
         self._sums = RunningSum((TERMS, channels), settle)
         # Each round keeps only its difference from the round before, so a healthy feed pays for none of them.
         rounds = min(channels // CHANNELS_A_SUSPECT, MOST_SUSPECTS)
@@ -114,7 +115,7 @@ class Agreement:
             np.maximum(scores.max(1), averages.overall / self._overall.take(condition)),
             averages.signature(),
         )
-        for index, (known, usual) in enumerate(zip(self._conditions, self._usual, strict=True)):
-            strange = strangeness(signatures, known.signature, usual) / known.strangeness
+        for index, own in enumerate(self._conditions):
+            strange = strangeness(signatures, own.statistics.signature, own.signatures) / own.statistics.strangeness
             np.maximum(misfit, strange, out=misfit, where=condition == index)
         return misfit, scores, stillness > 1

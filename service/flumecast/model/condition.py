@@ -1,5 +1,6 @@
 """One flow condition of a model: its estimator, its decoder and its error."""
 
+from dataclasses import fields
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -21,11 +22,15 @@ class Condition:
         self._manifest = manifest = bundle.manifest
         fast = engine.provider == CPU and file_name("fast_decoder", index) in bundle.graphs
         self._decoder = Graph(bundle.graph("fast_decoder" if fast else "global_basis", index), engine)
-        self.statistics = known = Statistics(**Graph(bundle.graph("statistics", index), Engine()).constants())
+        tensors = Graph(bundle.graph("statistics", index), Engine()).constants()
+        if wrong := set(tensors) ^ {field.name for field in fields(Statistics)}:
+            raise FlumecastError(f"its statistics are not those of its format, in {min(wrong)}")
+        self.statistics = known = Statistics(**tensors)
         inputs = len(manifest.memory.lags) * manifest.n_probing
         if self._decoder.shapes["field"] != manifest.grid.shape or known.gain.shape != (inputs, manifest.n_modes):
             raise FlumecastError("its manifest and its graphs disagree on the grid, channels, lags or modes")
         self.gaussian = Gaussian(known.covariance, manifest.n_probing, known.sensitivity)
+        self.signatures = Gaussian(known.signature_covariance, 1)
         self._centre, self._deviation = (np.tile(a, len(manifest.memory.lags)) for a in (known.centre, known.deviation))
         estimator = bundle.graph("estimator", index)
         self._estimator = EstimatorGraph(estimator, self._centre, manifest.sparsity, known.probed_modes)
@@ -66,8 +71,8 @@ class Condition:
         modes = np.empty((self._manifest.n_modes, self.mean.size), np.float32)
         impulses = PROBING_AMPLITUDE * np.eye(len(modes), dtype=np.float32)
         for start in range(0, len(modes), 64):
-            fields = self.decode(impulses[start : start + 64]) - self.mean
-            modes[start : start + 64] = np.nan_to_num(fields, copy=False).reshape(len(fields), -1) / PROBING_AMPLITUDE
+            block = self.decode(impulses[start : start + 64]) - self.mean
+            modes[start : start + 64] = np.nan_to_num(block, copy=False).reshape(len(block), -1) / PROBING_AMPLITUDE
         return modes
 
     def _at_points(self, places: bytes) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ def _fit(fluctuations: Floats, library: Floats, sparsity: Sparsity) -> Floats:
     while active.shape[1] > sparsity.kept:
         kept = max(sparsity.kept, int(SURVIVING_SHARE * active.shape[1]))
         largest = np.argsort(-np.abs(fitted), 1, kind="stable")[:, :kept]
-        active, sizes = (np.take_along_axis(own, largest, 1) for own in (active, np.abs(fitted) + TINY))
+        active, sizes = np.take_along_axis(active, largest, 1), np.take_along_axis(np.abs(fitted), largest, 1) + TINY
         # While modes outnumber channels, a plain fit smears the signal over all of them, and the true ones are lost.
         # Weighting each by its last size makes the refit a step towards the least l1 norm. The last one is plain.
         weights = np.sqrt(sizes / sizes.mean(1, keepdims=True)) if kept > sparsity.kept else np.ones(sizes.shape)

@@ -20,6 +20,7 @@ from flumecast.model.screening import MOST_STEPS, PREDECESSORS, Screen
 from flumecast.model.trail import RunningSum, Trail, read_at
 
 SLOWEST, FASTEST = 0.25, 4.0  # free-stream speeds, over the training speed, that can be rescaled
+RECOGNITION = 3  # settling times: neighbouring conditions of a chaotic flow look alike for periods on end
 INPUTS_A_STEP = 1 << 19
 THREADED_FROM = 1 << 18  # multiplications, below which BLAS stays on one thread by itself
 LARGEST_VALUE = float(np.finfo(np.float32).max)
@@ -28,7 +29,7 @@ LARGEST_VALUE = float(np.finfo(np.float32).max)
 def window_of(manifest: Manifest) -> float:
     """How far back a frame can depend on samples: the sum over the stages, each of which reads the one before."""
     memory = manifest.memory
-    averages = 1 + MOST_SUSPECTS + (len(manifest.conditions) > 1) + (manifest.freestream is not None)
+    averages = 1 + MOST_SUSPECTS + RECOGNITION * (len(manifest.conditions) > 1) + (manifest.freestream is not None)
     lags = memory.lags[-1] / (SLOWEST if manifest.freestream else 1) + memory.bridge
     return averages * memory.settle + lags + max(2 * memory.stuck, PREDECESSORS * MOST_STEPS / manifest.rate)
 
@@ -57,10 +58,13 @@ class Stream:
         self._inputs = self._channels * len(self._lags)
         self._screen, self._agreement = (
             Screen(statistics, memory, 1 / manifest.rate),
-            Agreement(statistics, memory.settle),
+            Agreement(conditions, memory.settle),
         )
         self._trail = Trail((self._channels,), memory.lags[-1] / SLOWEST + memory.bridge)
-        self._surprise, self._speed = RunningSum((len(conditions),), memory.settle), RunningSum((2,), memory.settle)
+        self._surprise, self._speed = (
+            RunningSum((len(conditions),), RECOGNITION * memory.settle),
+            RunningSum((2,), memory.settle),
+        )
         self._powers = np.array([channel.speed_power for channel in manifest.channels[: self._channels]])
         self._reporter = Reporter(manifest, conditions) if report else None
 
@@ -132,7 +136,7 @@ class Stream:
         return np.where(count > 0.5, total / np.maximum(count, 1), 1), health.astype(np.uint8)
 
     def _recognise(self, t: Floats, readings: Floats, absent: Bools) -> tuple[Ints, Floats, Floats]:
-        """The likeliest condition over the settling time, and the inputs and loss under it."""
+        """The likeliest condition of late, and the inputs and loss under it."""
         tried = [condition.standardise(readings, absent) for condition in self._conditions]
         if len(tried) == 1:
             return np.zeros(len(t), np.uint8), *tried[0]

@@ -28,7 +28,7 @@ class Trail:
             start = max(int(self.times.searchsorted(t[0] - self._span)) - 1, 0)
             old_times, old_rows = self.times[start:], self.rows[start:]
             self._size = len(old_times)
-            capacity = 2 * self._size + len(t) + 256
+            capacity = 2 * self._size + len(t) + 16
             self._times, self._rows = np.empty(capacity), np.empty((capacity, *rows.shape[1:]))
             self._times[: self._size], self._rows[: self._size] = old_times, old_rows
         end = self._size + len(t)
