@@ -25,7 +25,7 @@ def options(description, **sizes):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--models", type=Path, required=True, help="holds the bundles `paper` and `control`")
     parser.add_argument("--flow", type=Path, help="a stall on their grid to probe; else one is simulated, once")
-    parser.add_argument("--threads", type=int, default=1, help="the server's threads for one decode")
+    parser.add_argument("--threads", type=int, default=2, help="the server's threads for one decode")
     for name, default in sizes.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default, help=" ")
     return parser.parse_args()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flumecast.model.agreement import TERMS, Averages, strangeness, terms
+from flumecast.model.agreement import LARGEST_RESIDUAL, SAMPLES_A_WINDOW, TERMS, Averages, strangeness, terms
 from flumecast.model.arrays import Floats
 from flumecast.model.gaussian import Gaussian
 from flumecast.model.manifest import Memory
@@ -22,7 +22,7 @@ MARGIN, SHORT_MARGIN, LEAST_SCATTER = 0.3, 4.0, 0.1  # past the largest value se
 LEAST_DISAGREEMENT, LEAST_MISFIT, LEAST_STRANGENESS = 1.5, 1.0, 1.5
 SHRINKAGE, SIGNATURE_FLOOR, FEWEST_WINDOWS = 0.1, 0.03, 5
 QUIET = 0.05
-SAMPLES_A_WINDOW, MOST_TERMS = 16, 600_000
+MOST_TERMS = 600_000
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,12 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
         QUIET / (1 + doubt) ** 4 * clean.variance.min(0),
     )
     if not resolved:
+        single = np.minimum(single, 0.6 * LARGEST_RESIDUAL)
         residual, overall, quiet = beyond(single), beyond(single.mean(1)), 0 * residual
     return Limits(
         reach=np.maximum(REACH * np.nanmax(np.abs(values), 0), LEAST_REACH),
         jump=np.maximum(JUMP * (1 + doubt) * typical, LEAST_JUMP),
-        disagreement=np.maximum(residual, LEAST_DISAGREEMENT),
+        disagreement=np.clip(residual, LEAST_DISAGREEMENT, 0.8 * LARGEST_RESIDUAL),
         quiet=np.where(np.isfinite(quiet), quiet, 0),
         misfit=np.array(max(float(overall), LEAST_MISFIT)),
         signature=centre,

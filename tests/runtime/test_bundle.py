@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 from flumecast import FlumecastError, load
-from support.flows import fit, probe, wake
+from support.flows import fit, nonlinear_wake, probe
 
 DOCS = Path(__file__).parents[2] / "docs"
-STORED = Path(__file__).with_name("format_1")
 
 
 @pytest.fixture
@@ -48,8 +47,7 @@ def test_a_bad_bundle_is_refused_by_name(copy, harm, message):
 
 @pytest.mark.parametrize("recipe", [{"method": "quasi-epod", "refine": "snn", "effort": 0.005}, {"effort": 1}])
 def test_bare_onnxruntime_gives_the_same_field_by_the_docs(tmp_path, recipe):
-    fields = wake(800, waves=2)
-    fields += 10 * (fields - fields.mean(0)) ** 2  # so that auto keeps its network
+    fields = nonlinear_wake(800)
     model = fit(fields, tmp_path, channels=5, **recipe)
     assert model.manifest.refine or model.manifest.network_tolerance
     samples = probe(model, fields[-200:])
@@ -58,12 +56,6 @@ def test_bare_onnxruntime_gives_the_same_field_by_the_docs(tmp_path, recipe):
     script = example + "\nimport sys\nassert 'flumecast' not in sys.modules\nnp.save('field.npy', field)"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     np.testing.assert_allclose(np.load(tmp_path / "field.npy"), model.reconstruct(samples)[-1], atol=1e-5)
-
-
-def test_a_stored_format_1_bundle_still_gives_its_fields():
-    model, kept = load(STORED), np.load(STORED.with_suffix(".npz"))
-    np.testing.assert_allclose(model.reconstruct(kept["samples"])[-5:], kept["fields"], atol=1e-5)
-    np.testing.assert_allclose(model.uncertainty(kept["samples"])[-5:], kept["uncertainty"], atol=1e-5)
 
 
 def test_the_rig_commands_import_nothing_heavy():

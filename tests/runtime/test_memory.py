@@ -57,6 +57,19 @@ def test_a_frame_depends_on_its_window_alone(model, unseen):
         assert_same(model.estimate(samples[own], t[own])[-1:], whole[frame : frame + 1])
 
 
+def test_a_calm_stream_resumes_from_the_shorter_window(model, unseen):
+    (samples, t), calm = troubled(model, unseen), []
+    whole = model.estimate(samples, t)
+    for frame in range(5, 560, 23):
+        stream, earlier = model.stream(), (t >= t[frame] - model.calm_window) & (t < t[frame])
+        stream.prime(samples[earlier], t[earlier])
+        calm.append(stream.calm)
+        if stream.calm:
+            assert_same(stream.push(samples[frame:], t[frame:]), whole[frame:])
+    assert any(calm)
+    assert not all(calm)
+
+
 def test_history_is_used_only_where_frames_are_time_resolved(sparse, unseen, tmp_path):
     samples = probe(sparse, unseen)
     assert relative_error(sparse.reconstruct(samples), unseen) < 0.6 * error_alone(sparse, samples, unseen)

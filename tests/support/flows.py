@@ -34,6 +34,12 @@ def wake(frames, seed=0, shift=0.0, waves=10):
     return fields.astype(np.float32)
 
 
+def nonlinear_wake(frames):
+    """A flow in which `auto`'s network earns its place."""
+    fields = wake(frames, waves=2)
+    return fields + 10 * (fields - fields.mean(0)) ** 2
+
+
 def as_recording(fields, grid=GRID, rate=RATE, name="flow"):
     times = np.arange(len(fields)) / (rate or 1)
     return Recording(name, grid, times, "s" if rate else None, lambda start, stop: fields[start:stop].copy())

@@ -15,7 +15,7 @@ from flumecast_offline.flow import prepare
 from flumecast_offline.placement import place
 from flumecast_offline.recipe import Recipe, make_recipe
 from flumecast_offline.signals import Examples, cut_signals
-from support.flows import GRID, as_recording, fit, probe, relative_error, wake, write_netcdf
+from support.flows import GRID, as_recording, fit, nonlinear_wake, probe, relative_error, wake, write_netcdf
 
 FIELDS = wake(300)
 
@@ -41,6 +41,12 @@ def test_the_same_seed_gives_the_same_model(tmp_path):
     )
     assert first.digest == again.digest
     assert first.channels != other.channels
+
+
+def test_the_same_seed_gives_the_same_network(tmp_path):
+    first, again = (fit(nonlinear_wake(800), tmp_path / name, channels=5, effort=1) for name in "ab")
+    assert first.manifest.network_tolerance
+    assert first.digest == again.digest
 
 
 def test_the_scored_block_takes_no_part_in_any_choice(tmp_path):

@@ -15,7 +15,7 @@ from flumecast_offline.export.builder import Builder
 from flumecast_offline.export.graphs import finish_field
 
 WORTHWHILE_BYTES = 16 << 20  # smaller modes stay in the cache anyway
-ALLOWED, AIMED = 0.01, 0.008  # r.m.s. difference from the exact field, over the model's r.m.s. error
+ALLOWED, AIMED = 0.01, 0.009  # r.m.s. difference from the exact field, over the model's r.m.s. error
 MOST_EXACT_SHARE, CHECKED_FRAMES, SAMPLED_VALUES = 0.7, 64, 2048
 WEIGHT_LEVELS, HALF_LEVELS, BASE = 127, 63, 126
 
@@ -25,11 +25,11 @@ def fast_decoder_graph(grid: Grid, mean: Floats, basis: Basis, error: float) -> 
     if basis.modes.nbytes < WORTHWHILE_BYTES:
         return None
     scale = error * np.sqrt(basis.variance.sum())
-    # Splitting each mode's amplitude evenly between weights and coefficients suits both their ranges.
-    balance = np.sqrt(basis.singular_values / basis.singular_values[0] + 1e-12).astype(np.float32)
+    # Stronger modes get more of the weights' range; this power leaves the least error.
+    balance = ((basis.singular_values / basis.singular_values[0] + 1e-12) ** 0.25).astype(np.float32)
     frames = basis.coefficients[:: max(1, len(basis.coefficients) // CHECKED_FRAMES)]
     sample = basis.modes[:, :: max(1, grid.size // SAMPLED_VALUES)]
-    for exact in range(8, int(MOST_EXACT_SHARE * len(basis)), 8):
+    for exact in range(7, int(MOST_EXACT_SHARE * len(basis)), 4):
         integers, steps = _quantise(sample[exact:], balance[exact:])
         missed = frames[:, exact:] / balance[exact:] @ (integers * steps) - frames[:, exact:] @ sample[exact:]
         if np.sqrt(np.square(missed).mean() * grid.size) < AIMED * scale:

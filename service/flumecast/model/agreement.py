@@ -12,7 +12,8 @@ from flumecast.model.gaussian import Gaussian
 from flumecast.model.trail import RunningSum
 
 LARGEST_TERM = 1000.0  # keeps sums finite, whatever arrives
-FEWEST_SAMPLES = 6
+LARGEST_RESIDUAL = 6.0  # a fault lasts; a burst in the flow, however violent, must not count as one
+FEWEST_SAMPLES, SAMPLES_A_WINDOW = 6, 16  # a slower feed than the second counts for less
 CHANNELS_A_SUSPECT, MOST_SUSPECTS = 4, 3
 SIGNATURE_CHANNELS, VARIANCE_FLOOR = 32, 0.01
 TERMS = 6
@@ -57,7 +58,7 @@ def terms(values: Floats, residuals: tuple[Floats, Floats], present: Bools, weig
     """Each frame's share `(frame, term, channel)` of the sums; `weight` is its share of the settling time."""
     out = np.empty((len(values), TERMS, values.shape[1]))
     out[:, _COUNT], out[:, _TIME], out[:, _VALUE] = 1, weight[:, None], values
-    out[:, _RESIDUAL], out[:, _BLAME] = residuals
+    out[:, _RESIDUAL], out[:, _BLAME] = np.minimum(residuals[0], LARGEST_RESIDUAL), residuals[1]
     np.minimum(out, LARGEST_TERM, out=out)
     np.maximum(out, -LARGEST_TERM, out=out)
     np.square(out[:, _VALUE], out=out[:, _SQUARE])
@@ -75,6 +76,7 @@ class Agreement:
         self._quiet = np.stack([s.quiet for s in statistics])
         self._overall = np.stack([s.misfit for s in statistics])
         self._conditions = conditions
+        self.calm = True
         self._sums = RunningSum((TERMS, channels), settle)
         # Each round keeps only its difference from the round before, so a healthy feed pays for none of them.
         rounds = min(channels // CHANNELS_A_SUSPECT, MOST_SUSPECTS)
@@ -92,7 +94,7 @@ class Agreement:
         if misfit.max() <= 1:
             return misfit, None
         verdict, rows = np.zeros(scores.shape, np.uint8), np.arange(len(t))
-        remaining = misfit.copy()
+        remaining, self.calm = misfit.copy(), False
         for correction in self._corrections:
             blamed = scores.max(1) > 1
             if not blamed.any():

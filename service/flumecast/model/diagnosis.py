@@ -1,7 +1,7 @@
 """Names the likely cause of a misfit: the one simple change that makes the samples fit again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +16,7 @@ UNITS = {100: "cm/s for m/s", 1000: "mm/s for m/s", 0.01: "m/s for cm/s", 0.001:
 SPEEDS = (0.25, 0.33, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.5, 3, 4)
 STILL = 0.15  # of the training flow's r.m.s. reading, or fluctuation
 UNFAMILIAR = "the samples are unlike the training flow: another condition, such as the angle of attack or speed?"
-MENDED = 0.7  # a cause must leave no more than this share of the distance from the training flow
+MENDED = 0.9  # a cause must leave no more than this share of the distance from the training flow
 
 
 @dataclass(frozen=True, order=True)
@@ -27,7 +27,7 @@ class _Finding:
 
 
 def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats) -> str:
-    """A phrase for the cause of the misfit in `values` `(time, channel)`; "" if they fit or are too few to tell."""
+    """A phrase for the cause of the misfit in `values` `(time, channel)`; "" if they are too few to tell."""
     known, memory, channels = condition.statistics, manifest.memory, manifest.n_probing
     rows = np.unique(np.linspace(len(t) // 4, len(t) - 1, FRAMES).astype(int))
 
@@ -62,25 +62,23 @@ def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats
         return ""
     if (now.std(0) < STILL / 3 * known.deviation).all():
         return "no value fluctuates: a steady flow, or stuck instruments"
-    if found.misfit < 0.7:
-        return ""
-    remedies = dict(_miswirings(manifest, readings, np.argsort(-blame)[:SUSPECTS].tolist()))
+    tried = [(examine(mended)[0], cause) for cause, mended in _miswirings(manifest, readings, blame)]
     powers = np.array([channel.speed_power for channel in manifest.channels[:channels]])
     for speed in SPEEDS:
-        warped = np.where(np.isnan(warped := windows(speed)), readings, warped) / speed**powers
-        remedies[f"the flow seems about {speed:g} times as fast as the training flow"] = warped
-        remedies[f"every value is about {speed:g} times the training flow's: another speed or gain?"] = readings / speed
-    tried = sorted((examine(mended)[0], cause) for cause, mended in remedies.items())
-    for mended, cause in tried:
-        plausible = mended.liveliness > min(STILL, found.liveliness) / 3
-        if plausible and mended.misfit < min(1.3, MENDED * found.misfit) and mended.distance < found.distance:
+        warped, _ = examine(np.where(np.isnan(window := windows(speed)), readings, window) / speed**powers)
+        # Shrinking any signal shortens its distance; that much is no evidence.
+        fair = replace(warped, distance=warped.distance * max(speed, 1) ** 2)
+        tried.append((fair, f"the flow seems about {speed:g} times as fast as the training flow"))
+    for mended, cause in sorted(tried):
+        plausible = mended.misfit < 1.3 and mended.liveliness > min(STILL, found.liveliness) / 3
+        if plausible and mended.distance < MENDED * found.distance:
             return cause
     return UNFAMILIAR
 
 
-def _miswirings(manifest: Manifest, readings: Floats, suspects: list[int]) -> Iterator[tuple[str, Floats]]:
+def _miswirings(manifest: Manifest, readings: Floats, blame: Floats) -> Iterator[tuple[str, Floats]]:
     channels = manifest.channels[: manifest.n_probing]
-    index = np.arange(len(channels))
+    index, suspects = np.arange(len(channels)), np.argsort(-blame)[:SUSPECTS].tolist()
     for c in suspects:
         yield f"{channels[c].name} seems to have the wrong sign", readings * np.where(index == c, -1, 1)
         for factor in (100, 1000):

@@ -55,7 +55,7 @@ class Reporter:
             causes.append(f"{len(channels) - len(causes)} more channels are not in use")
         if status == Status.OUT_OF_RANGE:
             causes = [self._diagnosis(t, condition) or UNFAMILIAR]
-        elif (health == Health.DISAGREES).any() or (health == Health.SPIKE).any():
+        elif (health == Health.DISAGREES).any():
             causes += {self._diagnosis(t, condition)} - {"", UNFAMILIAR}
         else:
             self._onset, self._looks = np.inf, 0

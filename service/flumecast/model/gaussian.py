@@ -35,6 +35,7 @@ class Gaussian:
     def __init__(self, covariance: Floats, channels: int, sensitivity: Floats | None = None) -> None:
         self.covariance, self.precision, self._channels = covariance, np.linalg.inv(covariance), channels
         self._sensitivity = np.zeros_like(covariance) if sensitivity is None else sensitivity
+        self._residual_maps = self._find_residual_maps()
         self._solve = lru_cache(min(4096, max(8, CACHE_BYTES // (2 * covariance.size))))(self._solve_afresh)
 
     def fill(self, inputs: Floats, absent: Bools) -> Floats:
@@ -104,8 +105,7 @@ class Gaussian:
     def _log_determinant(self) -> float:
         return float(np.linalg.slogdet(self.covariance)[1])
 
-    @cached_property
-    def _residual_maps(self) -> tuple[Floats, Floats]:
+    def _find_residual_maps(self) -> tuple[Floats, Floats]:
         own = np.arange(len(self.precision)).reshape(-1, self._channels).T  # (channel, lag)
         factor = np.linalg.inv(np.linalg.cholesky(self.precision[own[:, :, None], own[:, None, :]]))
         whitening, present = (factor @ self.precision[own]).reshape(len(self.precision), -1).T, factor[:, :, 0]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from flumecast.model.agreement import MOST_SUSPECTS
 from flumecast.model.arrays import Floats, Ints
 from flumecast.model.bundle import Bundle, damaged, read_bundle
 from flumecast.model.condition import Condition
@@ -42,7 +43,8 @@ class Model:
         self.grid, self.components, self.channels = manifest.grid, manifest.grid.components, manifest.channels
         self.x, self.y = np.array(self.grid.x), np.array(self.grid.y)
         self.rate, self.time_unit, self.lead = manifest.rate, manifest.time_unit, manifest.lead
-        self.n_modes, self.conditions, self.window = manifest.n_modes, manifest.conditions, window_of(manifest)
+        self.n_modes, self.conditions = manifest.n_modes, manifest.conditions
+        self.window, self.calm_window = window_of(manifest, MOST_SUSPECTS), window_of(manifest, 1)
         self._conditions = [Condition(bundle, index, engine) for index in range(len(manifest.conditions))]
 
     def reconstruct(self, samples: ArrayLike, t: ArrayLike | None = None) -> Floats:
@@ -69,7 +71,7 @@ class Model:
         return stream.push(values, np.arange(len(values)) / self.rate if t is None else t)
 
     def diagnose(self, samples: ArrayLike, t: ArrayLike, condition: int = 0) -> str:
-        """The likely cause if `samples` are unlike the training flow, else ""."""
+        """The likely cause of the misfit in `samples`, which must have one; "" if they are too few to tell."""
         values = checked(samples, len(self.channels))[:, : self.manifest.n_probing]
         return diagnose(self.manifest, self._conditions[condition], np.asarray(t, float), values)
 

@@ -1,15 +1,16 @@
 """Samples to coefficients, as they arrive. However the samples are cut into pushes, the frames are the same."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from flumecast.model.agreement import MOST_SUSPECTS, Agreement, terms
+from flumecast.model.agreement import SAMPLES_A_WINDOW, Agreement, terms
 from flumecast.model.arrays import Bools, Floats, Ints
 from flumecast.model.condition import Condition
 from flumecast.model.errors import FlumecastError
@@ -19,17 +20,18 @@ from flumecast.model.manifest import Manifest
 from flumecast.model.screening import MOST_STEPS, PREDECESSORS, Screen
 from flumecast.model.trail import RunningSum, Trail, read_at
 
+T = TypeVar("T")
 SLOWEST, FASTEST = 0.25, 4.0  # free-stream speeds, over the training speed, that can be rescaled
 RECOGNITION = 3  # settling times: neighbouring conditions of a chaotic flow look alike for periods on end
-INPUTS_A_STEP = 1 << 19
+INPUTS_A_STEP, VALUES_A_STEP = 1 << 17, 1 << 14  # so that a step stays in the cache
 THREADED_FROM = 1 << 18  # multiplications, below which BLAS stays on one thread by itself
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
-def window_of(manifest: Manifest) -> float:
+def window_of(manifest: Manifest, suspects: int) -> float:
     """How far back a frame can depend on samples: the sum over the stages, each of which reads the one before."""
     memory = manifest.memory
-    averages = 1 + MOST_SUSPECTS + RECOGNITION * (len(manifest.conditions) > 1) + (manifest.freestream is not None)
+    averages = 1 + suspects + RECOGNITION * (len(manifest.conditions) > 1) + (manifest.freestream is not None)
     lags = memory.lags[-1] / (SLOWEST if manifest.freestream else 1) + memory.bridge
     return averages * memory.settle + lags + max(2 * memory.stuck, PREDECESSORS * MOST_STEPS / manifest.rate)
 
@@ -48,28 +50,58 @@ def checked(samples: ArrayLike, channels: int) -> Floats:
     return values.astype(np.float32).astype(np.float64)
 
 
+@dataclass(frozen=True, slots=True)
+class _Screened:
+    """Samples made ready for the estimator, one row a frame."""
+
+    t: Floats
+    intervals: Floats
+    values: Floats  # at the training speed
+    speed: Floats
+    speed_health: Ints | None
+    health: Ints
+    covered: Bools
+    absent: Bools
+    condition: Ints
+    inputs: Floats
+    lost: Floats
+    misfit: Floats
+
+
 class Stream:
     """The state of one run. Not thread-safe."""
 
     def __init__(self, manifest: Manifest, conditions: Sequence[Condition], report: bool = True) -> None:
         self._manifest, self._conditions, memory = manifest, conditions, manifest.memory
-        statistics = [condition.statistics for condition in conditions]
         self._channels, self._lags, self._last = manifest.n_probing, np.array(memory.lags), -np.inf
         self._inputs = self._channels * len(self._lags)
-        self._screen, self._agreement = (
-            Screen(statistics, memory, 1 / manifest.rate),
-            Agreement(conditions, memory.settle),
-        )
+        self._screen = Screen([condition.statistics for condition in conditions], memory, 1 / manifest.rate)
+        self._agreement = Agreement(conditions, memory.settle)
         self._trail = Trail((self._channels,), memory.lags[-1] / SLOWEST + memory.bridge)
-        self._surprise, self._speed = (
-            RunningSum((len(conditions),), RECOGNITION * memory.settle),
-            RunningSum((2,), memory.settle),
-        )
+        self._surprise = RunningSum((len(conditions),), RECOGNITION * memory.settle)
+        self._speed = RunningSum((2,), memory.settle)
         self._powers = np.array([channel.speed_power for channel in manifest.channels[: self._channels]])
         self._reporter = Reporter(manifest, conditions) if report else None
+        self._blas = _blas()
+
+    @property
+    def calm(self) -> bool:
+        """No channel has been suspected yet, so `Model.calm_window` of earlier samples was enough."""
+        return self._agreement.calm
 
     def push(self, samples: ArrayLike, t: ArrayLike) -> Estimates:
         """One frame for each of `samples` `(time, channel)`, taken at ascending times `t`."""
+        return Estimates.join(self._take(samples, t, self._estimate))
+
+    def prime(self, samples: ArrayLike, t: ArrayLike) -> None:
+        """As `push`, for earlier samples whose frames and events are not wanted."""
+        self._take(samples, t, lambda _: None)
+
+    def events(self) -> list[Event]:
+        """What has changed since the last call."""
+        return self._reporter.drain() if self._reporter else []
+
+    def _take(self, samples: ArrayLike, t: ArrayLike, finish: Callable[[_Screened], T]) -> list[T]:
         values, times = checked(samples, len(self._manifest.channels)), np.array(t, np.float64)
         if times.shape != values.shape[:1] or not len(times):
             raise FlumecastError(f"There are {len(values)} samples and t has shape {times.shape}; give one time each.")
@@ -77,17 +109,13 @@ class Stream:
         if not (intervals.min() > 0 and times[-1] < np.inf):
             row = int(np.argmin((intervals > 0) & np.isfinite(times)))
             raise FlumecastError(f"t must be finite and increase, but sample {row} has t = {times[row]:.15g}.")
-        self._last, step = times[-1], max(1, INPUTS_A_STEP // self._inputs)
+        self._last, step = times[-1], max(1, min(INPUTS_A_STEP // self._inputs, VALUES_A_STEP // self._channels))
         # A threaded BLAS stalls for milliseconds when the cores are busy.
-        with _blas().limit(limits=1) if len(times) * self._inputs**2 > THREADED_FROM else nullcontext():
+        with self._blas.limit(limits=1) if len(times) * self._inputs**2 > THREADED_FROM else nullcontext():
             cuts = (slice(start, start + step) for start in range(0, len(times), step))
-            return Estimates.join([self._advance(times[cut], values[cut], intervals[cut]) for cut in cuts])
+            return [finish(self._screened(times[cut], values[cut], intervals[cut])) for cut in cuts]
 
-    def events(self) -> list[Event]:
-        """What has changed since the last call."""
-        return self._reporter.drain() if self._reporter else []
-
-    def _advance(self, t: Floats, values: Floats, intervals: Floats) -> Estimates:
+    def _screened(self, t: Floats, values: Floats, intervals: Floats) -> _Screened:
         manifest, memory = self._manifest, self._manifest.memory
         speed: Floats = np.ones(len(t))
         lags, speed_health = self._lags, None
@@ -100,8 +128,7 @@ class Stream:
         readings = readings.reshape(len(t), -1)
         absent = np.isnan(readings)
         condition, inputs, lost = self._recognise(t, readings, absent)
-
-        weight = np.minimum(intervals, memory.bridge) / memory.settle
+        weight = np.minimum(intervals, max(memory.bridge, memory.settle / SAMPLES_A_WINDOW)) / memory.settle
 
         def without(rows: Ints, channels: Bools) -> Floats:
             gone = absent[rows] | np.tile(channels, len(self._lags))
@@ -116,16 +143,24 @@ class Stream:
                 inputs, lost = self._each(condition, Condition.standardise, readings, absent)
             else:
                 misfit[verdict.any(1)] += 1
-        coefficients, variance = self._each(condition, Condition.estimate, inputs, absent, lost)
+        return _Screened(
+            t, intervals, values, speed, speed_health, health, covered, absent, condition, inputs, lost, misfit
+        )
 
-        status = _status(health, misfit, speed_health)
-        if speed_health is not None:
-            health, coefficients = np.column_stack((health, speed_health)), coefficients * speed[:, None].astype("f4")
-        history = (covered.sum(1) - 1) / (len(self._lags) - 1) if len(self._lags) > 1 else np.ones(len(t))
-        figures = np.array((speed, misfit, speed * np.sqrt(variance), history), np.float32)
-        estimates = Estimates(t, coefficients, condition, figures[0], status, health, *figures[1:], absent=absent)  # type: ignore[misc]
+    def _estimate(self, own: _Screened) -> Estimates:
+        coefficients, variance = self._each(own.condition, Condition.estimate, own.inputs, own.absent, own.lost)
+        status, health, lags = _status(own.health, own.misfit, own.speed_health), own.health, len(self._lags)
+        history = (own.covered.sum(1) - 1) / (lags - 1) if lags > 1 else np.ones(len(own.t))
+        scale, misfit, uncertainty, history = np.array(
+            (own.speed, own.misfit, own.speed * np.sqrt(variance), history), "f4"
+        )
+        if own.speed_health is not None:
+            health, coefficients = np.column_stack((health, own.speed_health)), coefficients * scale[:, None]
+        estimates = Estimates(
+            own.t, coefficients, own.condition, scale, status, health, misfit, uncertainty, history, own.absent
+        )
         if self._reporter:
-            self._reporter.observe(estimates, values, intervals)
+            self._reporter.observe(estimates, own.values, own.intervals)
         return estimates
 
     def _free_stream(self, t: Floats, ratio: Floats) -> tuple[Floats, Ints]:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from flumecast.model import Estimates, Model, Stream
+from flumecast.model import Model, Stream
+from flumecast.model.arrays import Floats
 from flumecast.server.batch import Batch
 from flumecast.server.record import Record
 from flumecast.wire import Records
@@ -25,26 +26,30 @@ class Replay:
             return None
         if first != self._next:
             self.resume(int(samples["seq"][0]), float(samples["t"][0]))
-        return Batch(samples, self._push(samples))
+        estimates = self._stream.push(self._take(samples), samples["t"])
+        self._stream.events()  # the record has them already
+        return Batch(samples, estimates)
 
     def resume(self, seq: int, t: float) -> Stream:
         """A stream that has seen all it needs of the samples before `seq`, to go on at time `t` or later."""
-        self._stream = self._model.stream()
-        earlier = self._record.near(start := t - self._model.window)
-        # One sample before the window too, so that rounding cannot cut off its edge.
-        self._next = int(earlier["seq"][max(0, int(np.searchsorted(earlier["t"], start)) - 1)])
-        while len(samples := self._record.samples(self._next, seq - 1, _PRIMING_STEP)):
-            self._push(samples)
+        for window in (self._model.calm_window, self._model.window):
+            self._stream = self._model.stream()
+            earlier = self._record.near(start := t - window)
+            # One sample before the window too, so that rounding cannot cut off its edge.
+            self._next = int(earlier["seq"][max(0, int(np.searchsorted(earlier["t"], start)) - 1)])
+            while len(samples := self._record.samples(self._next, seq - 1, _PRIMING_STEP)):
+                self._stream.prime(self._take(samples), samples["t"])
+            if self._stream.calm:
+                break
         return self._stream
 
-    def _push(self, samples: Records) -> Estimates:
+    def _take(self, samples: Records) -> Floats:
+        """The model's own channels, calibrated."""
         seq, values = samples["seq"], samples["values"].copy()
         changes = self._record.calibrations(int(seq[0]), int(seq[-1]))
         starts = np.searchsorted(seq, np.array([change.seq for change in changes], np.uint64))
         for change, start, end in zip(changes, starts, [*starts[1:], None], strict=False):
             if change.calibration:
                 values[start:end] = change.calibration.apply(values[start:end])
-        estimates = self._stream.push(values[:, self._columns], samples["t"])
-        self._stream.events()  # the record has them already
         self._next = int(seq[-1]) + 1
-        return estimates
+        return values[:, self._columns]

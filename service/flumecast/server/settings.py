@@ -1,5 +1,6 @@
 """What a server is told, by flags or by `FLUMECAST_*` variables, and the limits that are fixed."""
 
+import os
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
@@ -28,7 +29,7 @@ class Settings(BaseSettings):
     read_token: SecretStr | None = None
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
-    threads: int = Field(default=1, ge=1, le=256)
+    threads: int = Field(default=min(2, os.cpu_count() or 1), ge=1, le=256)
     provider: str = "CPUExecutionProvider"
     max_feeders: int = Field(default=32, ge=1)
     max_watchers: int = Field(default=256, ge=1)
