@@ -18,6 +18,7 @@ from flumecast_offline.fitting import Fit
 
 REACH, LEAST_REACH = 1.5, 6.0
 JUMP, JUMP_QUANTILE, LEAST_JUMP = 1.6, 0.9995, 1.0
+HEADROOM = 1.1  # turbulence has long tails: a new run will pass the largest value seen
 MARGIN, SHORT_MARGIN, LEAST_SCATTER = 0.3, 4.0, 0.1  # past the largest value seen, in standard deviations
 LEAST_DISAGREEMENT, LEAST_MISFIT, LEAST_STRANGENESS = 1.5, 1.0, 1.5
 SHRINKAGE, SIGNATURE_FLOOR, FEWEST_WINDOWS = 0.1, 0.03, 5
@@ -54,7 +55,8 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
 
     def beyond(seen: Floats) -> Floats:
         return np.asarray(
-            seen.max(0) + (MARGIN + SHORT_MARGIN * doubt) * np.maximum(seen.std(0), LEAST_SCATTER * seen.mean(0))
+            HEADROOM * seen.max(0)
+            + (MARGIN + SHORT_MARGIN * doubt) * np.maximum(seen.std(0), LEAST_SCATTER * seen.mean(0))
         )
 
     centre, covariance, strange = _signature(noisy.signature(), resolved)
@@ -74,7 +76,7 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
         misfit=np.array(max(float(overall), LEAST_MISFIT)),
         signature=centre,
         signature_covariance=covariance,
-        strangeness=np.array(max(strange * (1 + doubt), LEAST_STRANGENESS)),
+        strangeness=np.array(max(HEADROOM * strange * (1 + doubt), LEAST_STRANGENESS)),
     )
 
 

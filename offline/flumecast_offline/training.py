@@ -97,6 +97,8 @@ def _refitted(part: Part, memory: Memory, band_factor: float) -> Part:
     task, flow, count = part.task, part.task.flow, len(part.fit.basis)
     basis = make_basis(task.recipe, flow.grid, flow.snapshots, flow.whole_pod, count).padded(count)
     fit = refit(task, part.fit, basis)
+    if fit.estimator.networks:
+        band_factor **= 0.5  # its validation block was unseen too, and counts as much as the held-out one
     # Too narrow a band is the worse fault, so it gains the standard error of a factor found on so few frames.
     error = part.error.widened(band_factor * (1 + BAND_DOUBT / len(flow.held_out) ** 0.5))
     return replace(part, fit=fit, limits=limits_of(task, fit, memory), error=error)
