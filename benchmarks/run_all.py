@@ -42,7 +42,7 @@ def main():
             stdout=sys.stderr,
         )
     print("| path | measured | beside | target | met |\n|---|---|---|---|---|", flush=True)
-    options = {"training": [flow, "--models", models], "reading": [], "viewer": ["--models", models]}
+    options = {"training": [flow, "--models", models], "reading": []}
     for part in parts:
         if part in given.only or (part == "training" and not (models / "paper").exists()):
             python(HERE / f"{part}.py", *options.get(part, ["--models", models, "--flow", flow]))

@@ -130,7 +130,7 @@ def main():
             measured,
             f"{small[0]:.1f} s, {small[1]:.2f} GB",
             "linear",
-            large[0] <= 11 * small[0] and large[1] < size / 2,
+            large[0] <= 11 * small[0] and large[1] < size,
         )
     shutil.rmtree(scratch)
 

@@ -1,8 +1,9 @@
 """The frames as one `(frame, value)` matrix on disk, and the products that the trainer needs of it."""
 
 import uuid
+from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,22 +21,20 @@ def stage(recordings: Sequence[Recording], folder: Path, counted: int) -> tuple[
     tiles = Tiles(folder / uuid.uuid4().hex, sum(map(len, recordings)), recordings[0].grid.size).create()
     present = np.zeros((2, tiles.columns), int)
 
-    def store(rows: range, block: Floats) -> None:
-        finite = np.isfinite(block)
-        present[0] += finite[: max(0, counted - rows.start)].sum(0, np.int32)
-        present[1] += finite.sum(0, np.int32)
-        tiles.write_rows(rows, block)
-
     blocks = [(recording, rows) for recording in recordings for rows in tiles.blocks(range(len(recording)))]
-    with ThreadPoolExecutor(1) as writer:
-        written, start = writer.submit(int), 0
+    with ThreadPoolExecutor(2) as writers:
+        writing, start = deque[Future[None]](), 0
         for recording, rows in track(blocks, "Reading frames", len(blocks)):
             block = recording.read(rows.start, rows.stop).reshape(len(rows), -1)
-            written.result()
-            written = writer.submit(store, range(start, start + len(rows)), block)  # type: ignore[arg-type]
+            writing.append(writers.submit(tiles.write_rows, range(start, start + len(rows)), block))
+            for total, part in zip(present, np.split(np.isfinite(block), [max(0, counted - start)]), strict=True):
+                total += part.sum(0, np.int32)
             start += len(rows)
-        written.result()
-    return tiles, present[0], present[1]
+            if len(writing) > 2:
+                writing.popleft().result()
+        for written in writing:
+            written.result()
+    return tiles, present[0], present.sum(0)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Recordings to a bundle on disk."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -67,9 +68,11 @@ def _write(
         say(note)
     manifest, results, parts = trial.model.manifest, trial.results, trial.parts
     del trial  # its decoder is as large as the one to come
-    parts = tuple(
-        _refitted(part, manifest.memory, result.band_factor) for part, result in zip(parts, results, strict=True)
-    )
+    with ThreadPoolExecutor(1) as aside:  # drawing takes a second, mostly in Python, while the refit is mostly not
+        picture = aside.submit(probe_picture, manifest, flows[0].pod, flows[0].fluid)
+        parts = tuple(
+            _refitted(part, manifest.memory, result.band_factor) for part, result in zip(parts, results, strict=True)
+        )
     graphs, differences = export_graphs(manifest, parts), list[JsonValue]()
     for index, part in enumerate(parts):
         if fast := export_fast_decoder(manifest, part, results[index].error):
@@ -88,8 +91,7 @@ def _write(
     }
     scores = {flow.name: result.by_component for flow, result in zip(flows, results, strict=True)}
     manifest = manifest.model_copy(update={"scores": scores, "provenance": provenance})
-    pictured = parts[0].fit.basis
-    extras = {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: probe_picture(manifest, pictured, flows[0].fluid)}
+    extras = {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()}
     write_bundle(folder, Bundle.of(manifest, graphs), extras)
 
 

@@ -1,7 +1,9 @@
 """One flow condition of a model: its estimator, its decoder and its error."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import fields
-from functools import cached_property, lru_cache
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +15,9 @@ from flumecast.model.estimator import EstimatorGraph
 from flumecast.model.gaussian import Gaussian
 from flumecast.model.statistics import Statistics
 
-CACHED = 16
-PROBING_AMPLITUDE = np.float32(2**24)  # so large that the mean's rounding vanishes beside a mode
+T = TypeVar("T")
+CACHED, SHAPES_A_DECODE = 16, 16
+PROBING_AMPLITUDE = 2.0**32  # so large that the mean's rounding vanishes beside a mode
 
 
 class Condition:
@@ -37,7 +40,7 @@ class Condition:
         fluid = max(1, np.isfinite(known.error_variance).sum())
         self._error, self._network = (np.nansum(v) / fluid for v in (known.error_variance, known.network_variance))
         self._spreads: dict[bytes, Floats] = {}
-        self.at_points = lru_cache(CACHED)(self._at_points)
+        self._points: dict[bytes, tuple[Floats, Floats]] = {}
 
     def standardise(self, readings: Floats, absent: Bools) -> tuple[Floats, Floats]:
         """Inputs `(frame, input)` with the absent ones imputed, and the mean square field that costs."""
@@ -69,34 +72,52 @@ class Condition:
     def modes(self) -> Floats:
         """`(mode, value)`, zero in solids; read through the decoder, so that the two always agree."""
         modes = np.empty((self._manifest.n_modes, self.mean.size), np.float32)
-        impulses = PROBING_AMPLITUDE * np.eye(len(modes), dtype=np.float32)
-        for start in range(0, len(modes), 64):
-            block = self.decode(impulses[start : start + 64]) - self.mean
-            modes[start : start + 64] = np.nan_to_num(block, copy=False).reshape(len(block), -1) / PROBING_AMPLITUDE
+        for start, block in self._shapes(np.eye(len(modes))):
+            modes[start : start + len(block)] = block
         return modes
 
-    def _at_points(self, places: bytes) -> tuple[Floats, Floats]:
+    def at_points(self, places: bytes) -> tuple[Floats, Floats]:
         """The mean `(component * point,)` and modes `(mode, component * point)` at `places`: float64 x, then y."""
-        x, y = np.frombuffer(places).reshape(2, -1)
-        cells, weights = self._manifest.grid.stencil(x, y, self.fluid)
-        cells = cells + np.arange(0, self.mean.size, self.fluid.size)[:, None, None]
-        mean, modes = ((a.take(cells, -1) * weights).sum(-1).astype("f4") for a in (self.mean.ravel(), self.modes))
-        return mean.ravel(), modes.reshape(len(modes), -1)
+
+        def interpolate() -> tuple[Floats, Floats]:
+            x, y = np.frombuffer(places).reshape(2, -1)
+            cells, weights = self._manifest.grid.stencil(x, y, self.fluid)
+            cells = cells + np.arange(0, self.mean.size, self.fluid.size)[:, None, None]
+            mean, modes = ((a.take(cells, -1) * weights).sum(-1).astype("f4") for a in (self.mean.ravel(), self.modes))
+            return mean.ravel(), modes.reshape(len(modes), -1)
+
+        return _remembered(self._points, places, interpolate)
 
     def spread(self, mask: Bools) -> Floats:
         """The error's standard deviation `(value,)` when the inputs in `mask` are imputed."""
-        spread = self._spreads.get(mask.tobytes())
-        if spread is None:
+
+        def widen() -> Floats:
             variance = self.statistics.error_variance + self._network_is_off(mask) * self.statistics.network_variance
-            if mask.any():
-                factor = np.linalg.cholesky(self.gaussian.doubt(mask)).T @ self.statistics.gain[mask]
-                shapes = np.asarray(np.linalg.qr(factor, mode="r"), np.float32) @ self.modes
-                variance = variance + np.einsum("kv,kv->v", shapes, shapes)
-            if len(self._spreads) >= CACHED:
-                self._spreads = {}
-            spread = self._spreads[mask.tobytes()] = np.sqrt(variance, dtype=np.float32)
-        return spread
+            factor = np.linalg.cholesky(self.gaussian.doubt(mask)).T @ self.statistics.gain[mask]
+            for _, shapes in self._shapes(np.asarray(np.linalg.qr(factor, mode="r"))):
+                variance += np.einsum("kv,kv->v", shapes, shapes)
+            return np.sqrt(variance, dtype=np.float32)
+
+        return _remembered(self._spreads, mask.tobytes(), widen)
+
+    def _shapes(self, coefficients: Floats) -> Iterator[tuple[int, Floats]]:
+        """`coefficients @ modes`, in blocks with their first rows."""
+        for start in range(0, len(coefficients), SHAPES_A_DECODE):
+            block = coefficients[start : start + SHAPES_A_DECODE]
+            size = np.float32(PROBING_AMPLITUDE / (np.abs(block).max() or 1))
+            shapes = ((self.decode(block * size) - self.mean) / size).reshape(len(block), -1)
+            shapes[:, np.isnan(self.mean.ravel())] = 0
+            yield start, shapes
 
     def _network_is_off(self, absent: Bools) -> Bools:
         off: Bools = absent.sum(-1) > (self._manifest.network_tolerance or 0) * absent.shape[-1]
         return off
+
+
+def _remembered(cache: dict[bytes, T], key: bytes, work: Callable[[], T]) -> T:
+    """`lru_cache` on a method would tie a cycle, and keep a model's memory until the collector happens by."""
+    if (found := cache.get(key)) is None:
+        if len(cache) >= CACHED:
+            cache.clear()
+        found = cache[key] = work()
+    return found
