@@ -10,10 +10,10 @@ from flumecast.model.arrays import Floats, Ints
 from flumecast.model.manifest import Score
 from flumecast_offline.flow import Flow
 from flumecast_offline.signals import Signals
-from flumecast_offline.tiles import span
+from flumecast_offline.tiles import cut, span
 
 BAND = 1.959964  # standard deviations that hold 95%
-RATIOS_A_BLOCK = 200_000
+RATIOS_A_BLOCK, CACHED_VALUES = 100_000, 1 << 17
 
 
 class Tally:
@@ -68,18 +68,21 @@ def score(model: Model, blocks: Iterable[Block], condition: int = 0) -> Result:
     full, instant, limit = (Tally(count) for _ in range(3))
     inside, measured, ratios = np.zeros(count), np.zeros(count), []
     for block in blocks:
-        truth, estimate = block.truth - mean, model.decode(block.estimates) - mean
-        unknown, spread = np.isnan(truth), model.spread(block.estimates)
-        error = np.abs(estimate - truth)
-        inside, measured = inside + _count(error <= BAND * spread), measured + _count(~unknown)
-        ratios.append(band_ratio(error, spread))
-        np.copyto(truth, 0, where=unknown)
-        others = {full: estimate, limit: model.expand(block.best, condition) - mean}
+        decoded = {full: model.decode(block.estimates), limit: model.expand(block.best, condition)}
         if block.instant:
-            others[instant] = model.decode(block.instant) - mean
-        for tally, fields in others.items():
-            np.copyto(fields, 0, where=unknown | np.isnan(fields))
-            tally.add(truth, fields)
+            decoded[instant] = model.decode(block.instant)
+        spread = model.spread(block.estimates)
+        ratios.append(band_ratio(decoded[full] - block.truth, spread))
+        for rows in map(span, cut(range(len(spread)), max(1, CACHED_VALUES // mean.size))):
+            truth = block.truth[rows] - mean
+            unknown = np.isnan(truth)
+            inside += _count(np.abs(decoded[full][rows] - block.truth[rows]) <= BAND * spread[rows])
+            measured += _count(~unknown)
+            np.putmask(truth, unknown, 0)
+            for tally, fields in decoded.items():
+                estimate = fields[rows] - mean
+                np.putmask(estimate, unknown | np.isnan(estimate), 0)
+                tally.add(truth, estimate)
     if not measured.any():
         raise FlumecastError("None of the frames to be scored has both measured vectors and probe samples.")
     figures = zip(

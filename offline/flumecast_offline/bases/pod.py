@@ -13,7 +13,7 @@ from flumecast_offline.snapshots import Snapshots
 from flumecast_offline.tiles import cut, span
 
 EXACT_FRAMES, EXACT_WORK = 2500, 1e11
-SAMPLED_POINTS_A_MODE, FEWEST_SAMPLED_POINTS = 4, 600
+SAMPLED_POINTS_A_MODE, FEWEST_SAMPLED_POINTS = 3, 600
 MODES_A_NEW_ONE = 3
 EPSILON = float(np.finfo(np.float32).eps)
 

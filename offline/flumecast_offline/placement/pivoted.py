@@ -18,7 +18,7 @@ class Pivoted:
     """Gains only ever fall, so a shortlist is kept exact and the rest are updated in bulk when it runs out."""
 
     def __init__(self, modes: Floats, cells: Ints, installed: Floats) -> None:
-        self._modes, self._cells = modes, cells
+        self._by_value, self._cells = np.ascontiguousarray(modes.T), cells
         self._inverse = np.eye(len(modes)) / (EPSILON * np.einsum("kv,kv->v", modes, modes).max())
         self._leverage = np.empty((len(cells), cells.shape[1], cells.shape[1]))
         for piece in self._pieces():
@@ -60,8 +60,7 @@ class Pivoted:
 
     def _rows(self, sites: slice | Ints) -> Floats:
         """`(site, channel, mode)`."""
-        cells = self._cells[sites]
-        return self._modes.take(cells.ravel(), 1).astype(np.float64).T.reshape(*cells.shape, -1)
+        return self._by_value[self._cells[sites]].astype(np.float64)
 
 
 def _outer(rows: Floats, steps: Floats) -> Floats:

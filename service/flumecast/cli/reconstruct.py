@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Turn whole probe logs into fields, with each frame's status, misfit, condition and uncertainty."""
     require_new(output, logs)
-    model = load(model_folder, threads=2)
+    model = load(model_folder)
     if correction := read_calibration(calibration):
         correction.require(model.channels)
     target = Target(model.channels, model.rate, model.time_unit)

@@ -1,5 +1,6 @@
 """onnxruntime, set up to share a small machine."""
 
+import os
 from dataclasses import dataclass
 
 import onnxruntime
@@ -8,6 +9,7 @@ from flumecast.model.arrays import Floats
 from flumecast.model.errors import FlumecastError
 
 CPU = "CPUExecutionProvider"
+THREADS = min(2, os.cpu_count() or 1)  # a decode is bound by memory traffic, which more would not ease much
 
 
 @dataclass(frozen=True)

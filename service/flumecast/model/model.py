@@ -12,7 +12,7 @@ from flumecast.model.arrays import Floats, Ints
 from flumecast.model.bundle import Bundle, damaged, read_bundle
 from flumecast.model.condition import Condition
 from flumecast.model.diagnosis import diagnose
-from flumecast.model.engine import CPU, Engine
+from flumecast.model.engine import CPU, THREADS, Engine
 from flumecast.model.errors import FlumecastError
 from flumecast.model.estimates import Estimates
 from flumecast.model.gaussian import by_mask
@@ -24,7 +24,7 @@ from flumecast.model.stream import Stream, checked, window_of
 FRAMES_A_DECODE = 128
 
 
-def load(folder: str | PathLike[str], threads: int = 1, provider: str = CPU) -> "Model":
+def load(folder: str | PathLike[str], threads: int = THREADS, provider: str = CPU) -> "Model":
     """Open and verify the bundle in `folder`. `threads` and `provider` are onnxruntime's, for decoding fields."""
     path, engine = Path(folder), Engine(threads, provider)
     bundle, digest = read_bundle(path)

@@ -1,12 +1,13 @@
 """What a server is told, by flags or by `FLUMECAST_*` variables, and the limits that are fixed."""
 
-import os
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from flumecast.model.engine import THREADS
 
 DATA = Path("flumecast-data")
 MAX_QUERY_VALUES = 10_000_000  # numbers in one REST reply
@@ -29,7 +30,7 @@ class Settings(BaseSettings):
     read_token: SecretStr | None = None
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
-    threads: int = Field(default=min(2, os.cpu_count() or 1), ge=1, le=256)
+    threads: int = Field(default=THREADS, ge=1, le=256)
     provider: str = "CPUExecutionProvider"
     max_feeders: int = Field(default=32, ge=1)
     max_watchers: int = Field(default=256, ge=1)
