@@ -110,6 +110,13 @@ def test_constraints_that_cannot_be_met_are_refused(prepared):
         placed(prepared, rig={"installed": [{"x": 9, "y": 0.1}]})
 
 
+def test_channel_names_never_clash(prepared):
+    installed = {"x": 1, "y": 0.1, "name": "p2"}
+    assert [c.probe for c in placed(prepared, probes=1, rig={"installed": [installed]})] == ["p2", "p2", "p3", "p3"]
+    with pytest.raises(FlumecastError, match="named p2_u"):
+        placed(prepared, rig={"installed": [installed, installed]})
+
+
 def test_a_turned_probe_between_grid_points_reads_the_turned_velocity(tmp_path):
     model = fit(wake(300), tmp_path, rig={"installed": [{"x": 1.23, "y": 0.04, "angle": 30}]})
     u, v = 2 + X + 0 * Y[:, None], 3 * Y[:, None] + 0 * X

@@ -1,7 +1,9 @@
 """Where a probe may go, given the rig's constraints and the probes already there."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -55,11 +57,15 @@ def count_channels(grid: Grid, recipe: Recipe) -> int:
 
 
 def installed_channels(grid: Grid, rig: Rig) -> list[Channel]:
-    return [
+    channels = [
         channel_at(grid, probe.name or f"p{number}", component, probe.x, probe.y, probe.angle)
         for number, probe in enumerate(rig.installed, 1)
         for component in probe.components or measured_components(grid, rig)
     ]
+    names = [channel.name for channel in channels]
+    if len(set(names)) < len(names):
+        raise FlumecastError(f"Two installed channels are named {max(names, key=names.count)}; rename a probe.")
+    return channels
 
 
 def channel_at(grid: Grid, probe: str, component: str, x: float, y: float, angle: float | None = None) -> Channel:
@@ -91,11 +97,12 @@ def find_sites(grid: Grid, probeable: Bools, recipe: Recipe) -> Sites:
 
 def name_channels(grid: Grid, sites: Sites, chosen: Sequence[int]) -> list[Channel]:
     """The chosen sites' channels; probes are numbered after the installed ones, in the order they were chosen."""
-    numbers: dict[tuple[float, float], int] = {}
+    taken = {channel.probe for channel in installed_channels(grid, sites.rig)}
+    fresh = (name for number in count(len(sites.rig.installed) + 1) if (name := f"p{number}") not in taken)
+    probes: defaultdict[tuple[float, float], str] = defaultdict(lambda: next(fresh))
     channels = []
     for site in chosen:
         x, y = sites.places[site].tolist()
-        number = numbers.setdefault((x, y), len(sites.rig.installed) + len(numbers) + 1)
         for cell in sites.cells[site]:
-            channels.append(channel_at(grid, f"p{number}", grid.components[cell // (len(grid.x) * len(grid.y))], x, y))
+            channels.append(channel_at(grid, probes[x, y], grid.components[cell // (len(grid.x) * len(grid.y))], x, y))
     return channels
