@@ -22,7 +22,7 @@ from flumecast.model.trail import RunningSum, Trail, read_at
 
 T = TypeVar("T")
 SLOWEST, FASTEST = 0.25, 4.0  # free-stream speeds, over the training speed, that can be rescaled
-RECOGNITION = 3  # settling times: neighbouring conditions of a chaotic flow look alike for periods on end
+RECOGNITION = 8  # settling times: neighbouring conditions of a chaotic flow look alike for periods on end
 INPUTS_A_STEP, VALUES_A_STEP = 1 << 17, 1 << 14  # so that a step stays in the cache
 THREADED_FROM = 1 << 18  # multiplications, below which BLAS stays on one thread by itself
 LARGEST_VALUE = float(np.finfo(np.float32).max)
