@@ -19,7 +19,7 @@ def feed(feeder, values, done):
 
 
 def main():
-    given, done, chance = options(__doc__, kills=100), threading.Event(), random.Random(0)
+    given, done, chance = options(__doc__, kills=50), threading.Event(), random.Random(0)
     values, lost = samples(given, "control", 3000)["values"], 0
     with RedisServer() as redis, server(given, "control", "--redis", redis.url) as running:
         with Feeder(running.url, "run", on_notice=lambda _: None, patience=None) as feeder:
