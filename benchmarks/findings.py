@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model.derived import vorticity
-from flumecast_offline.flow import prepare
-from flumecast_offline.passes import workspace
+from flumecast.model.geometry.derived import vorticity
+from flumecast_offline.data.passes import workspace
+from flumecast_offline.evaluation.scoring import held_out_estimates
+from flumecast_offline.fitting.candidate import try_recipe
+from flumecast_offline.flows.flow import prepare
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.recipe import PAPER_METHODS, make_recipe
-from flumecast_offline.scoring import held_out_estimates
 from flumecast_offline.study.bench import varied
 from flumecast_offline.study.dimension import dimensions
 from flumecast_offline.study.recovery import PLACEMENTS, Recoverer
-from flumecast_offline.trial import try_recipe
 
 MODELS = Path(__file__).parents[1] / "models"
 CHANNELS_A_MODE = (1, 1.25, 1.5, 2, 3)

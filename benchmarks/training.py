@@ -13,8 +13,8 @@ import numpy as np
 import scipy.linalg
 
 import flumecast
+from flumecast.analysis.netcdf import field_writer
 from flumecast.model import Grid
-from flumecast_offline.netcdf_writer import field_writer
 from flumecast_offline.readers import open_recordings
 from live import ms, row, timings
 

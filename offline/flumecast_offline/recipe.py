@@ -8,10 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError, model_validator
 
-from flumecast.model import FlumecastError
-from flumecast.model.errors import explain
-from flumecast.model.grid import Frozen
-from flumecast_offline.logs import LogOptions
+from flumecast.errors import FlumecastError, explain
+from flumecast.frozen import Frozen
+from flumecast.instruments.options import LogOptions
 from flumecast_offline.readers import ReadOptions
 
 MOST_CHANNELS, MOST_MODES = 2000, 2000

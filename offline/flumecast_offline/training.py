@@ -8,20 +8,28 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from flumecast.model import FlumecastError, Model, load
-from flumecast.model.bundle import PROBE_PICTURE, PROBE_TABLE, Bundle, file_name, require_replaceable, write_bundle
-from flumecast.model.manifest import Memory
+from flumecast.errors import FlumecastError
+from flumecast.model import Model, load
+from flumecast.model.bundle.folder import (
+    PROBE_PICTURE,
+    PROBE_TABLE,
+    Bundle,
+    file_name,
+    require_replaceable,
+    write_bundle,
+)
+from flumecast.model.bundle.manifest import Memory
 from flumecast_offline.bases import make_basis
-from flumecast_offline.export.assembly import Part, export_fast_decoder, export_graphs
-from flumecast_offline.fitting import refit
-from flumecast_offline.flow import Flow, prepare, require_alike
-from flumecast_offline.layout import probe_picture, probe_table
-from flumecast_offline.passes import workspace
-from flumecast_offline.placement import count_channels
+from flumecast_offline.data.passes import workspace
+from flumecast_offline.data.recording import Recording
+from flumecast_offline.fitting.assembly import Part, export_fast_decoder, export_graphs
+from flumecast_offline.fitting.candidate import limits_of, try_recipe
+from flumecast_offline.fitting.condition import refit
+from flumecast_offline.fitting.sizing import LOGGED_CHANNELS, pod_rank
+from flumecast_offline.flows.flow import Flow, prepare, require_alike
+from flumecast_offline.probes.placement.placing import count_channels
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.recording import Recording
-from flumecast_offline.sizing import LOGGED_CHANNELS, pod_rank
-from flumecast_offline.trial import limits_of, try_recipe
+from flumecast_offline.report.probe_layout import probe_picture, probe_table
 
 ONLY_CONDITION = "flow"
 BAND_DOUBT = 0.5

@@ -7,7 +7,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 TYPE_CHECKING = False  # importing typing would slow `flumecast --help`
 if TYPE_CHECKING:
-    from flumecast.model import FlumecastError, Model, load
+    from flumecast.errors import FlumecastError
+    from flumecast.model import Model, load
 
 __all__ = ["FlumecastError", "Model", "load"]
 

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
-from flumecast.model import FlumecastError
-from flumecast_offline.logs import LogOptions, read_log
-from flumecast_offline.logs.text import TextLog
+from flumecast.errors import FlumecastError
+from flumecast.instruments.logs.text import TextLog
+from flumecast.instruments.options import LogOptions
+from flumecast_offline.logs import read_log
 from support.damage import damaged
 
 T, A, B = [0, 0.5, 1], [1.5, -2.25, 3], [999.5, 1200.25, 7]

@@ -5,9 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flumecast.model import Channel, FlumecastError
-from flumecast_offline.logs import LogOptions, Target, files, read_samples
-from flumecast_offline.logs.live import LiveMerger
+from flumecast.errors import FlumecastError
+from flumecast.instruments.live import LiveMerger
+from flumecast.instruments.logs import files
+from flumecast.instruments.merging import Target
+from flumecast.instruments.options import LogOptions
+from flumecast.instruments.samples import read_samples
+from flumecast.model import Channel
 
 CHANNELS = [Channel(name=f"p{n}_u", probe=f"p{n}", component="u", x=n, y=0.5, unit="m/s") for n in (1, 2)]
 nan = np.nan

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 from scipy.io import savemat
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.readers.variable import Frames, Variable
 

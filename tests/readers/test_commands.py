@@ -5,9 +5,9 @@ import pytest
 import xarray as xr
 from PIL import Image
 
+from flumecast.analysis.netcdf import field_writer
 from flumecast.cli.main import main
 from flumecast.model import Calibration
-from flumecast_offline.netcdf_writer import field_writer
 from flumecast_offline.readers import open_recordings
 from support.flows import GRID, RATE
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast_offline.readers import ReadOptions, open_recordings, series
 
 

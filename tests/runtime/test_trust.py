@@ -8,7 +8,7 @@ import pytest
 from flumecast import FlumecastError
 from flumecast.cli.main import main
 from flumecast.model import Calibration, Health, Status
-from flumecast.model.calibrating import propose_calibration
+from flumecast.model.trust.calibrating import propose_calibration
 from support.flows import RATE, X, Y, fit, probe, relative_error, wake
 
 LATER = wake(3000, seed=11)

@@ -10,7 +10,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from flumecast.client import Feeder
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.server.access import Tokens
 from flumecast.server.settings import Settings
 from support.servers import Server, serving

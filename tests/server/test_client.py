@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from flumecast.client import AsyncFeeder, AsyncWatcher, Feeder, Watcher, decode, fetch_model
-from flumecast.model import Calibration, FlumecastError, Status
+from flumecast.errors import FlumecastError
+from flumecast.model import Calibration, Status
 from support.servers import eventually, serving
 
 

@@ -8,7 +8,7 @@ import xarray
 from numpy.testing import assert_allclose
 
 from flumecast.cli.export import command
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 
 
 def test_a_run_as_netcdf_while_the_server_runs(server, recorded, model, samples, fields, tmp_path):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy.io import loadmat
 
-from flumecast.model.derived import speed
+from flumecast.model.geometry.derived import speed
 from support.sockets import opened
 
 

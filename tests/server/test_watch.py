@@ -8,7 +8,7 @@ import psutil
 import pytest
 from numpy.testing import assert_allclose
 
-from flumecast.model.derived import vorticity
+from flumecast.model.geometry.derived import vorticity
 from support.servers import serving
 from support.sockets import deaf, opened, refusal
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast_offline.readers import open_recordings
 from flumecast_offline.simulator import cylinder, stall
 from flumecast_offline.simulator.__main__ import main

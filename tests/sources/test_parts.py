@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flumecast.model import FlumecastError
-from flumecast.sources.backlog import DiskBacklog
-from flumecast.sources.kinds import open_source
-from flumecast.sources.lines import LONGEST_LINE, Lines
+from flumecast.errors import FlumecastError
+from flumecast.feed.spool import DiskBacklog
+from flumecast.instruments.sources.kinds import open_source
+from flumecast.instruments.sources.lines import LONGEST_LINE, Lines
 from flumecast.wire import samples_from
 
 

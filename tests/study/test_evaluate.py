@@ -3,9 +3,9 @@ import pytest
 
 from flumecast import FlumecastError
 from flumecast.cli.main import main
+from flumecast_offline.evaluation.evaluation import Setup, evaluate
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.study.evaluation import Setup, evaluate
-from flumecast_offline.study.evaluation_report import evaluation_report
+from flumecast_offline.report.evaluation.sections import evaluation_report
 from flumecast_offline.training import train
 from support.flows import GRID, RATE, as_recording, wake, write_netcdf
 

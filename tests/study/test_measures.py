@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from flumecast_offline.bases.elm import activations
-from flumecast_offline.flow import prepare
+from flumecast_offline.fitting.candidate import try_recipe
+from flumecast_offline.flows.flow import prepare
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.study import measures
 from flumecast_offline.study.bench import varied
 from flumecast_offline.study.dimension import dimensions
 from flumecast_offline.study.recovery import Recoverer, map_recovery
-from flumecast_offline.trial import try_recipe
 from support.flows import GRID, as_recording, wake
 
 RECIPE = Recipe(channels=12, modes=8, method="l2", placement="qr", clean="none", noise=0, screen=False)

@@ -8,11 +8,11 @@ import pytest
 
 import flumecast
 from flumecast.cli.main import main
-from flumecast_offline.flow import prepare
+from flumecast_offline.flows.flow import prepare
 from flumecast_offline.recipe import Recipe, Rig
+from flumecast_offline.report.study.sections import study_report
 from flumecast_offline.study.bench import Bench, varied
 from flumecast_offline.study.fewest import doubling, find_fewest
-from flumecast_offline.study.study_report import study_report
 from flumecast_offline.study.sweep import run_study
 from support.browser import CHROMIUM, chromium, tab
 from support.flows import GRID, as_recording, wake, write_netcdf

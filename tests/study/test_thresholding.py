@@ -1,7 +1,7 @@
 import numpy as np
 
-from flumecast.model.manifest import Sparsity
-from flumecast.model.sparse import threshold_fit
+from flumecast.model.bundle.manifest import Sparsity
+from flumecast.model.inference.sparse import threshold_fit
 
 
 def test_sparse_coefficients_are_found_in_a_library_far_larger_than_the_channels():

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 
 from flumecast.model import Grid
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.recording import Recording
 from flumecast_offline.training import train
 
 RATE = 100.0

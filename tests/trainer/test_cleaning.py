@@ -1,8 +1,8 @@
 import numpy as np
 
-from flumecast_offline.cleaning import examine
-from flumecast_offline.flow import prepare
-from flumecast_offline.placement import place
+from flumecast_offline.data.damage import examine
+from flumecast_offline.flows.flow import prepare
+from flumecast_offline.probes.placement.placing import place
 from flumecast_offline.recipe import Recipe
 from support.flows import GRID, SOLID, X, Y, as_recording, fit, wake
 

@@ -5,10 +5,11 @@ import pytest
 import scipy.linalg
 
 from flumecast import FlumecastError
-from flumecast.model.probes import channel_weights
-from flumecast_offline.flow import prepare
-from flumecast_offline.placement import pivoted, place
-from flumecast_offline.placement.posterior import Posterior
+from flumecast.model.channels import channel_weights
+from flumecast_offline.flows.flow import prepare
+from flumecast_offline.probes.placement import pivoted
+from flumecast_offline.probes.placement.placing import place
+from flumecast_offline.probes.placement.posterior import Posterior
 from flumecast_offline.recipe import Recipe
 from support.flows import GRID, SOLID, X, Y, as_recording, fit, probe, relative_error, wake
 

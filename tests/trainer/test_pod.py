@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from flumecast.model import Grid
-from flumecast_offline import tiles
 from flumecast_offline.bases import pod as solver
-from flumecast_offline.cleaning import examine
+from flumecast_offline.data import tiles
+from flumecast_offline.data.damage import examine
 from support.flows import as_recording
 
 GRID = Grid(components=("p",), x=tuple(range(60)), y=tuple(range(40)), units=("",))

@@ -11,10 +11,10 @@ from flumecast import FlumecastError, load
 from flumecast.cli.main import main
 from flumecast.model import Grid
 from flumecast_offline.export import fast_decoder
-from flumecast_offline.flow import prepare
-from flumecast_offline.placement import place
+from flumecast_offline.flows.flow import prepare
+from flumecast_offline.probes.placement.placing import place
+from flumecast_offline.probes.signals import Examples, cut_signals
 from flumecast_offline.recipe import Recipe, make_recipe
-from flumecast_offline.signals import Examples, cut_signals
 from support.flows import GRID, as_recording, fit, nonlinear_wake, probe, relative_error, wake, write_netcdf
 
 FIELDS = wake(300)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from flumecast.model import FlumecastError, Grid
-from flumecast.model.derived import speed, vorticity, vorticity_unit
+from flumecast.errors import FlumecastError
+from flumecast.model import Grid
+from flumecast.model.geometry.derived import speed, vorticity, vorticity_unit
 
 GRID = Grid(components=("u", "v"), x=(0, 1, 3, 4, 7, 8), y=(0, 2, 3, 5, 6), units=("m/s", "m/s"), length_unit="m")
 X, Y = np.meshgrid(np.float32(GRID.x), np.float32(GRID.y))

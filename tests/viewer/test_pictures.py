@@ -5,8 +5,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from flumecast.analysis.pictures import colour_limits, draw_field, draw_probes
 from flumecast.model import Grid
-from flumecast_offline.pictures import colour_limits, draw_field, draw_probes
 
 NOT_MATHS = r"$\broken{$"
 

@@ -7,8 +7,8 @@ from flumecast_offline.bases.basis import Basis
 from flumecast_offline.bases.elm import activations, elm_modes
 from flumecast_offline.bases.gram_schmidt import gram_schmidt
 from flumecast_offline.bases.supplied import read_modes
+from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.snapshots import Snapshots
 
 __all__ = ["Basis", "make_basis"]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 from flumecast_offline.bases.basis import Basis
-from flumecast_offline.snapshots import Snapshots
+from flumecast_offline.data.snapshots import Snapshots
 
 # Of the hidden layer's largest singular value. A simple flow leaves a large layer with directions that are only
 # float32 rounding, and inverting those would bury every mode in noise.

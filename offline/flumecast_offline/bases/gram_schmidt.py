@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 
 DEPENDENT = 1e-6  # a mode with a smaller share of its length outside the earlier ones adds nothing in float32
 BLOCK = 32

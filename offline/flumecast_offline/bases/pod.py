@@ -6,11 +6,11 @@ points, and two passes over the snapshots refine those.
 
 import numpy as np
 
-from flumecast.model import FlumecastError
-from flumecast.model.arrays import Floats, Ints
+from flumecast.arrays import Floats, Ints
+from flumecast.errors import FlumecastError
 from flumecast_offline.bases.basis import Basis
-from flumecast_offline.snapshots import Snapshots
-from flumecast_offline.tiles import cut, span
+from flumecast_offline.data.snapshots import Snapshots
+from flumecast_offline.data.tiles import cut, span
 
 EXACT_FRAMES, EXACT_WORK = 2500, 1e11
 SAMPLED_POINTS_A_MODE, FEWEST_SAMPLED_POINTS = 3, 600

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Grid
-from flumecast.model.arrays import Bools, Floats
+from flumecast.arrays import Bools, Floats
+from flumecast.errors import FlumecastError
+from flumecast.model import Grid
 from flumecast_offline.readers import open_recordings
 
 

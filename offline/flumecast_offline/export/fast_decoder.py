@@ -7,9 +7,9 @@ two 7-bit halves, so a field is the same in any batch, and processors whose 8-bi
 import numpy as np
 from onnx import TensorProto
 
+from flumecast.arrays import Floats
 from flumecast.model import Grid
-from flumecast.model.arrays import Floats
-from flumecast.model.engine import Engine, Graph
+from flumecast.model.inference.engine import Engine, Graph
 from flumecast_offline.bases import Basis
 from flumecast_offline.export.builder import Builder
 from flumecast_offline.export.graphs import finish_field

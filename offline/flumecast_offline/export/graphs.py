@@ -1,10 +1,10 @@
 """The graphs of a bundle. docs/bundle.md describes them for other programs."""
 
+from flumecast.arrays import Floats
 from flumecast.model import Grid
-from flumecast.model.arrays import Floats
-from flumecast.model.statistics import Statistics
-from flumecast_offline.estimators.estimator import Estimator, Layers
+from flumecast.model.bundle.tensors import Statistics
 from flumecast_offline.export.builder import Builder
+from flumecast_offline.methods.method import Estimator, Layers
 
 
 def global_basis_graph(grid: Grid, mean: Floats, modes: Floats) -> bytes:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Grid
-from flumecast.model.arrays import Floats
-from flumecast_offline.readers.options import ReadOptions
-from flumecast_offline.recording import Recording
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast.model import Grid
+from flumecast_offline.data.recording import Recording
 
 
 def adjust(recording: Recording, options: ReadOptions) -> Recording:

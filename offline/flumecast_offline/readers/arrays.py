@@ -4,14 +4,15 @@ import threading
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Grid
-from flumecast.model.arrays import Floats
-from flumecast_offline.logs.labels import SECONDS_IN
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast.labels import SECONDS_IN
+from flumecast.model import Grid
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.layout import find_axes, follow_axes, mesh_axis
-from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.variable import Frames, Store, Variable
-from flumecast_offline.recording import Recording
 
 _PACKED = ("velocity", "vel", "uv", "uvw", "u")
 _RATES = ("rate", "fps", "fs", "frame_rate", "framerate", "sample_rate", "sampling_rate", "sampling_frequency")

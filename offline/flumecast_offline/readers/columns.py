@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Grid
-from flumecast.model.arrays import Floats
-from flumecast_offline.logs.labels import SECONDS_IN, key, split_unit
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast.labels import SECONDS_IN, key, split_unit
+from flumecast.model import Grid
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.dialects import Section
 from flumecast_offline.readers.gridding import place
-from flumecast_offline.readers.options import ReadOptions
-from flumecast_offline.recording import Recording
 
 SENTINEL = 9e9  # TSI writes 9.99e9 for a vector that it has removed
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
+from flumecast.field_options import ReadOptions
 from flumecast_offline.readers import roles
 from flumecast_offline.readers.columns import guess_labels
-from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.variable import Stack, Store, Variable
 
 _SESSION_ROWS = {"x": 0, "y": 1, "u": 2, "v": 3, "typevector": 4}

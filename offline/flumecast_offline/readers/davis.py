@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Grid
+from flumecast.errors import FlumecastError
+from flumecast.model import Grid
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers.columns import in_memory
 from flumecast_offline.readers.roles import NotAField
-from flumecast_offline.recording import Recording
 
 
 def is_vc7(path: Path, head: bytes) -> bool:

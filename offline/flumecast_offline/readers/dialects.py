@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from flumecast.model import FlumecastError
-from flumecast_offline.logs.cells import number
-from flumecast_offline.logs.labels import SECONDS_IN, key, split_unit
+from flumecast.errors import FlumecastError
+from flumecast.instruments.tables.cells import number
+from flumecast.labels import SECONDS_IN, key, split_unit
 from flumecast_offline.readers.roles import NotAField
 
 _NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flumecast.model.arrays import Bools, Floats
-from flumecast_offline.logs.labels import key
-from flumecast_offline.readers.options import FlagChoice
+from flumecast.arrays import Bools, Floats
+from flumecast.field_options import FlagChoice
+from flumecast.labels import key
 from flumecast_offline.readers.roles import leaf
 
 Rule = Callable[[Floats], Bools]  # true where a vector is invalid

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import containers, roles
 from flumecast_offline.readers.adjust import adjust
 from flumecast_offline.readers.numbering import family, runs
-from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.series import Parsed, Spool, join, parse_all
 from flumecast_offline.readers.single import open_file
-from flumecast_offline.recording import Recording
 
 DEFAULTS = ReadOptions()
 LARGEST_TEXT_FRAME = 2**25

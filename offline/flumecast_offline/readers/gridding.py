@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from flumecast.model.arrays import Floats, Ints
+from flumecast.arrays import Floats, Ints
 from flumecast_offline.readers.roles import NotAField
 
 LEAST_FILL = 0.2  # the share of a grid's points that must have a row

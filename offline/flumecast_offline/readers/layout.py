@@ -4,10 +4,10 @@ from itertools import permutations
 
 import numpy as np
 
-from flumecast.model import FlumecastError
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
 from flumecast_offline.readers import roles
-from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.variable import Store, Variable
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 
 
 def family(path: Path) -> str:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 
-from flumecast.model import FlumecastError
-from flumecast_offline.logs.labels import key, split_unit
-from flumecast_offline.readers.options import ReadOptions
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast.labels import key, split_unit
 
 # Each tuple is in order of preference. `{c}` is a component, `{a}` its axis and `{n}` its number.
 _COMPONENT = (

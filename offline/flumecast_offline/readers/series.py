@@ -14,14 +14,15 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Grid
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast.model import Grid
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import roles
 from flumecast_offline.readers.grids import grid_difference
 from flumecast_offline.readers.numbering import frame_numbers
-from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.single import open_file
-from flumecast_offline.recording import Recording
 
 PARALLEL_BYTES = 2**26  # below this, starting processes costs more than it saves
 BATCH_BYTES = 2**22
@@ -66,7 +67,7 @@ class Spool:
 
 
 def parse_all(paths: list[Path], options: ReadOptions, spool: Spool) -> list[Parsed]:
-    from flumecast_offline.progress import track
+    from flumecast.progress import track
 
     parsed = {}
     for one in track(_parsed(paths, options), "Reading frames", len(paths)):

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import containers, davis, roles
 from flumecast_offline.readers.arrays import read_store
 from flumecast_offline.readers.columns import from_columns
 from flumecast_offline.readers.conventions import as_columns, normalise
 from flumecast_offline.readers.dialects import Section
-from flumecast_offline.readers.options import ReadOptions
 from flumecast_offline.readers.text import read_text
 from flumecast_offline.readers.variable import Store
-from flumecast_offline.recording import Recording
 
 _OTHER_FORMATS = {
     b"#!TDV": "It is binary Tecplot. Export ASCII Tecplot instead.",

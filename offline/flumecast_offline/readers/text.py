@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model import FlumecastError
-from flumecast.model.arrays import Floats
-from flumecast_offline.logs.labels import key, split_unit
-from flumecast_offline.logs.sniffing import sniff
-from flumecast_offline.logs.table import ENCODING, Kind, Table
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.field_options import ReadOptions
+from flumecast.instruments.tables.sniffing import sniff
+from flumecast.instruments.tables.table import ENCODING, Kind, Table
+from flumecast.labels import key, split_unit
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.columns import from_columns, guess_labels, in_memory
 from flumecast_offline.readers.dialects import Section, sections
 from flumecast_offline.readers.grids import grid_difference
-from flumecast_offline.readers.options import ReadOptions
-from flumecast_offline.recording import Recording
 
 MOST_BYTES = 2**30
 _NO_DIGITS = str.maketrans("", "", "0123456789")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 
 SLAB_BYTES = 2**21  # small enough to stay in the processor's cache between reading and unpacking
 CHUNK_BYTES = 2**28  # the most that is held of one variable to spare decompressing it again

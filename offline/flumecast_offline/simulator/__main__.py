@@ -4,7 +4,7 @@ import argparse
 import inspect
 import sys
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast_offline.simulator.flows import cylinder, stall
 
 HELP = {

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from flumecast.model import FlumecastError
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
 from flumecast_offline.simulator.lattice import Tunnel
 from flumecast_offline.simulator.simulation import Rig, Simulation
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model.arrays import Bools, Floats
-from flumecast.model.derived import vorticity
-from flumecast.model.grid import Grid
-from flumecast_offline.netcdf_writer import field_writer
-from flumecast_offline.progress import track
-from flumecast_offline.recording import Recording
+from flumecast.analysis.netcdf import field_writer
+from flumecast.arrays import Bools, Floats
+from flumecast.model.geometry.derived import vorticity
+from flumecast.model.geometry.grid import Grid
+from flumecast.progress import track
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.simulator.lattice import Tunnel
 
 FRAMES_PER_WRITE = 64

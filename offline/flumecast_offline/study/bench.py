@@ -5,12 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from flumecast.model import Channel, FlumecastError
-from flumecast.model.arrays import Floats
-from flumecast_offline.flow import Flow
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.model import Channel
+from flumecast_offline.evaluation.scoring import Result, held_out_estimates
+from flumecast_offline.fitting.candidate import try_recipe
+from flumecast_offline.flows.flow import Flow
 from flumecast_offline.recipe import Recipe, make_recipe
-from flumecast_offline.scoring import Result, held_out_estimates
-from flumecast_offline.trial import try_recipe
 
 Unit = Literal["probes", "channels"]
 

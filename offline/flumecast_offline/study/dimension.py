@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 from flumecast_offline.bases import Basis, make_basis
 from flumecast_offline.bases.elm import activations, elm_modes
 from flumecast_offline.bases.gram_schmidt import gram_schmidt
-from flumecast_offline.flow import Flow
+from flumecast_offline.flows.flow import Flow
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.study.measures import errors_left, matching_size
 

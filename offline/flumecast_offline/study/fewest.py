@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.study.bench import Bench, Outcome, varied
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
 
 ROUNDING = 1e-6  # of the energy: float32 frames cannot tell errors apart more finely
 

@@ -10,16 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flumecast.model import Channel, FlumecastError
-from flumecast.model.probes import channel_weights
+from flumecast.errors import FlumecastError
+from flumecast.model import Channel
+from flumecast.model.channels import channel_weights
 from flumecast_offline.bases import Basis, make_basis
-from flumecast_offline.estimators.ridge import Penalty
-from flumecast_offline.fitting import Task, fit_and_check
-from flumecast_offline.flow import Flow
-from flumecast_offline.placement import place
-from flumecast_offline.placement.sites import installed_channels
+from flumecast_offline.fitting.condition import Task, fit_and_check
+from flumecast_offline.flows.flow import Flow
+from flumecast_offline.methods.auto.ridge import Penalty
+from flumecast_offline.probes.placement.placing import place
+from flumecast_offline.probes.placement.sites import installed_channels
+from flumecast_offline.probes.signals import cut_signals
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.signals import cut_signals
 from flumecast_offline.study import measures
 from flumecast_offline.study.bench import rival, varied
 from flumecast_offline.study.dimension import SUPPLIED, Dimension

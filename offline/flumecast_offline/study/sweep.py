@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.model import FlumecastError
-from flumecast.model.arrays import Floats
-from flumecast_offline.flow import FEWEST_FRAMES, Flow, fitted_frames, prepare, require_alike
-from flumecast_offline.passes import workspace
-from flumecast_offline.placement import count_channels
-from flumecast_offline.placement.sites import measured_components
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast_offline.data.passes import workspace
+from flumecast_offline.data.recording import Recording
+from flumecast_offline.fitting.sizing import pod_rank
+from flumecast_offline.flows.flow import FEWEST_FRAMES, Flow, fitted_frames, prepare, require_alike
+from flumecast_offline.probes.placement.placing import count_channels
+from flumecast_offline.probes.placement.sites import measured_components
 from flumecast_offline.recipe import PAPER_METHODS, Installed, Recipe, Rig
-from flumecast_offline.recording import Recording
-from flumecast_offline.sizing import pod_rank
 from flumecast_offline.study.bench import Bench, Outcome, Unit, outcome_of, rival, varied
 from flumecast_offline.study.dimension import SUPPLIED, Dimension, dimensions
 from flumecast_offline.study.fewest import Search, find_fewest

@@ -7,13 +7,14 @@ import numpy as np
 import typer
 from rich.table import Table
 
+from flumecast.arrays import Floats
 from flumecast.cli.reading import read_calibration, require_new, tell, with_log_options
 from flumecast.cli.terminal import console, table
+from flumecast.instruments.options import LogOptions
+from flumecast.instruments.samples import read_samples
 from flumecast.model import Calibration, Estimates, Health, Model, Status, load
-from flumecast.model.arrays import Floats
-from flumecast.model.calibrating import propose_calibration
-from flumecast.model.diagnosis import UNFAMILIAR
-from flumecast_offline.logs import LogOptions, read_samples
+from flumecast.model.trust.calibrating import propose_calibration
+from flumecast.model.trust.causes import UNFAMILIAR
 
 TOLERATED = 0.05  # of the frames out of range, or of a channel's values rejected
 

@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from flumecast.analysis.netcdf import field_writer, frames_per_block
 from flumecast.cli.reading import require_new, tell, with_read_options
-from flumecast.model import FlumecastError
-from flumecast_offline.netcdf_writer import field_writer, frames_per_block
-from flumecast_offline.progress import track
+from flumecast.errors import FlumecastError
+from flumecast.progress import track
 from flumecast_offline.readers import ReadOptions, open_recordings
 
 

@@ -12,15 +12,15 @@ from rich.console import Console
 from rich.progress import Progress
 from typer import Argument, Option
 
-from flumecast.model import Channel, Estimates, FlumecastError, Manifest, Model, load
-from flumecast.model.bundle import read_bundle
-from flumecast.model.errors import explain
-from flumecast.server.intervals import Interval
+from flumecast.analysis.paraview import write_series
+from flumecast.errors import FlumecastError, explain
+from flumecast.model import Channel, Estimates, Manifest, Model, load
+from flumecast.model.bundle.folder import read_bundle
 from flumecast.server.library import pinned_path
-from flumecast.server.record import Record, record_path
-from flumecast.server.replay import Replay
-from flumecast.server.series import write_series
+from flumecast.server.runs.intervals import Interval
 from flumecast.server.settings import DATA
+from flumecast.store.record import Record, record_path
+from flumecast.store.replay import Replay
 
 _STEP = 1024
 
@@ -77,7 +77,7 @@ def command(
                 progress.update(task, completed=seen)
 
         if output.suffix.lower() in (".nc", ".nc4"):
-            from flumecast_offline.netcdf_writer import write_estimates
+            from flumecast.analysis.netcdf import write_estimates
 
             notes = {
                 "run": run,

@@ -10,18 +10,19 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from flumecast.cli.feeding import feed_frames, feed_live, feed_logs
 from flumecast.cli.reading import read_calibration, tell, with_log_options, with_read_options
 from flumecast.client import Feeder, fetch_model
 from flumecast.client.link import Report, address
-from flumecast.model import FlumecastError
-from flumecast.sources.backlog import DiskBacklog
-from flumecast.sources.kinds import is_live
-from flumecast.sources.outlet import Outlet, Stop
-from flumecast.sources.pacing import Pace
+from flumecast.errors import FlumecastError
+from flumecast.feed.feeding import feed_frames, feed_live, feed_logs
+from flumecast.feed.pacing import Pace
+from flumecast.feed.sender import Outlet, Stop
+from flumecast.feed.spool import DiskBacklog
+from flumecast.instruments.live import ClockChoice
+from flumecast.instruments.merging import Target
+from flumecast.instruments.options import LogOptions
+from flumecast.instruments.sources.kinds import is_live
 from flumecast.wire import Change, Gap
-from flumecast_offline.logs import LogOptions, Target
-from flumecast_offline.logs.live import ClockChoice
 from flumecast_offline.readers import ReadOptions, holds_fields, open_recordings
 
 SPOOL = Path(typer.get_app_dir("flumecast"), "spool")

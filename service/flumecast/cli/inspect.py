@@ -8,7 +8,8 @@ import numpy as np
 import typer
 
 from flumecast.cli.reading import require_new, with_log_options, with_read_options
-from flumecast_offline.logs import LogOptions, read_log
+from flumecast.instruments.options import LogOptions
+from flumecast_offline.logs import read_log
 from flumecast_offline.readers import ReadOptions, open_recordings
 
 
@@ -29,8 +30,8 @@ def command(
         for path in data:
             _describe_log(path, log)
         return
-    from flumecast_offline.readers.overview import describe, draw, findings
-    from flumecast_offline.survey import survey
+    from flumecast_offline.flows.survey import survey
+    from flumecast_offline.report.overview import describe, draw, findings
 
     recordings = open_recordings(data, read)
     for number, recording in enumerate(recordings, 1):

@@ -47,7 +47,7 @@ def _run(name: str, options: list[str]) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import typer
 
-    from flumecast.model import FlumecastError
+    from flumecast.errors import FlumecastError
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     try:

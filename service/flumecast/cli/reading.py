@@ -10,11 +10,11 @@ from typing import Annotated, Any, get_origin
 import typer
 from pydantic import BaseModel, ValidationError
 
-from flumecast.model import Calibration, FlumecastError
-from flumecast.model.errors import explain
-from flumecast_offline.logs import LogOptions
+from flumecast.errors import FlumecastError, explain
+from flumecast.field_options import ReadOptions
+from flumecast.instruments.options import LogOptions
+from flumecast.model import Calibration
 from flumecast_offline.readers.numbering import family
-from flumecast_offline.readers.options import ReadOptions
 
 Command = Callable[..., None]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from flumecast.cli.reading import Command, flag, with_flags
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast_offline.recipe import Rig
 
 REGION = "x0,x1,y0,y1 for a box, x,y,x,y,x,y... for a polygon, or a (y, x) mask as .npy. May be repeated."

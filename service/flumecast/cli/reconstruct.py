@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
+from flumecast.analysis.netcdf import frames_per_block, write_estimates
 from flumecast.cli.reading import read_calibration, require_new, tell, with_log_options
+from flumecast.instruments.merging import Target
+from flumecast.instruments.options import LogOptions
+from flumecast.instruments.samples import stream_samples
 from flumecast.model import Estimates, Status, load
-from flumecast_offline.logs import LogOptions, Target, stream_samples
-from flumecast_offline.netcdf_writer import frames_per_block, write_estimates
-from flumecast_offline.progress import track
+from flumecast.progress import track
 
 MOST_EVENTS = 10
 MOST_AT_ONCE = 1024

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 from pydantic import ValidationError
 from typer import Argument, Option
 
-from flumecast.model import FlumecastError
-from flumecast.model.errors import explain
+from flumecast.errors import FlumecastError, explain
 from flumecast.server.library import Library
 from flumecast.server.settings import Settings
 

@@ -10,9 +10,9 @@ from rich.table import Table
 from flumecast.cli.reading import with_log_options, with_read_options
 from flumecast.cli.recipe_flags import with_recipe_flags
 from flumecast.cli.terminal import console, table
+from flumecast.instruments.options import LogOptions
 from flumecast.model import Model
-from flumecast.model.bundle import PROBE_PICTURE, PROBE_TABLE
-from flumecast_offline.logs import LogOptions
+from flumecast.model.bundle.folder import PROBE_PICTURE, PROBE_TABLE
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.recipe import make_recipe
 from flumecast_offline.training import train

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from typing import Protocol
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.wire import Records
 
 MAX_BACKLOG_BYTES = 2**30

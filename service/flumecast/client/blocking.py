@@ -12,7 +12,7 @@ from flumecast.client.feeder import AsyncFeeder
 from flumecast.client.frame import Frame
 from flumecast.client.link import Link
 from flumecast.client.watcher import AsyncWatcher
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.wire import Heartbeat, Hello, Reply
 
 L = TypeVar("L", bound=Link)

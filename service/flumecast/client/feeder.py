@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
+from flumecast.arrays import Ints
 from flumecast.client.backlog import Backlog, MemoryBacklog
 from flumecast.client.link import Link, Report, view_query
-from flumecast.model import Calibration, FlumecastError
-from flumecast.model.arrays import Ints
+from flumecast.errors import FlumecastError
+from flumecast.model import Calibration
 from flumecast.wire import MAX_SEQ, Ack, Calibrate, Heartbeat, Hello, Records, Reply, samples_from
 
 _MESSAGE_BYTES = 2**18

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flumecast.model import Estimates, FlumecastError, Model, Status
-from flumecast.model.arrays import Floats, Ints
+from flumecast.arrays import Floats, Ints
+from flumecast.errors import FlumecastError
+from flumecast.model import Estimates, Model, Status
 from flumecast.wire import HEADER_START, Hello
 
 

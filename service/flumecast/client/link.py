@@ -14,7 +14,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from flumecast.client.frame import Frame
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.wire import NOTICE, Ack, Change, Error, Gap, Heartbeat, Hello, Seen
 
 log = logging.getLogger("flumecast.client")

@@ -8,8 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from flumecast.client.link import address, authorization
-from flumecast.model import FlumecastError, Manifest, Model, load
-from flumecast.model.bundle import MANIFEST, read_bundle
+from flumecast.errors import FlumecastError
+from flumecast.model import Manifest, Model, load
+from flumecast.model.bundle.folder import MANIFEST, read_bundle
 
 
 def fetch_model(url: str, model: str, folder: str | PathLike[str] | None = None, token: str | None = None) -> Model:

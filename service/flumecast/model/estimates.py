@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from flumecast.model.arrays import Bools, Floats, Ints
-from flumecast.model.grid import Frozen
+from flumecast.arrays import Bools, Floats, Ints
+from flumecast.frozen import Frozen
 
 
 class Status(IntEnum):

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flumecast.model.agreement import MOST_SUSPECTS
-from flumecast.model.arrays import Floats, Ints
-from flumecast.model.bundle import Bundle, damaged, read_bundle
-from flumecast.model.condition import Condition
-from flumecast.model.diagnosis import diagnose
-from flumecast.model.engine import CPU, THREADS, Engine
-from flumecast.model.errors import FlumecastError
+from flumecast.arrays import Floats, Ints
+from flumecast.errors import FlumecastError
+from flumecast.model.bundle.folder import Bundle, damaged, read_bundle
+from flumecast.model.bundle.tensors import Statistics
+from flumecast.model.channels import channel_weights
 from flumecast.model.estimates import Estimates
-from flumecast.model.gaussian import by_mask
-from flumecast.model.moving import field_from_points
-from flumecast.model.probes import channel_weights
-from flumecast.model.statistics import Statistics
-from flumecast.model.stream import Stream, checked, window_of
+from flumecast.model.inference.condition import Condition
+from flumecast.model.inference.engine import CPU, THREADS, Engine
+from flumecast.model.inference.gaussian import by_mask
+from flumecast.model.inference.moving import field_from_points
+from flumecast.model.streaming.stream import Stream, checked, window_of
+from flumecast.model.trust.agreement import MOST_SUSPECTS
+from flumecast.model.trust.causes import diagnose
 
 FRAMES_A_DECODE = 128
 

@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.server.errors import STATUS, Refusal, report
 from flumecast.server.peer import Peer
 from flumecast.server.settings import Settings, is_loopback

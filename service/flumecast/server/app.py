@@ -19,14 +19,14 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from flumecast.model import FlumecastError
-from flumecast.server import frame_routes, model_routes, run_routes, sockets
+from flumecast.errors import FlumecastError
 from flumecast.server.access import Guard, Role, Tokens, error_response
+from flumecast.server.api import frame_routes, model_routes, run_routes, sockets
+from flumecast.server.api.replies import ERRORS, TheHub, the_hub
 from flumecast.server.errors import STATUS, Elsewhere
-from flumecast.server.hub import Hub
 from flumecast.server.library import Library
-from flumecast.server.recorder import Recorder
-from flumecast.server.replies import ERRORS, TheHub, the_hub
+from flumecast.server.runs.hub import Hub
+from flumecast.server.runs.recorder import Recorder
 from flumecast.server.settings import Settings
 from flumecast.wire import Error
 
@@ -94,7 +94,7 @@ def create_app(settings: Settings, library: Library | None = None) -> FastAPI:
     (settings.data / "runs").mkdir(parents=True, exist_ok=True)
     tokens = Tokens(settings)
     if settings.redis:
-        from flumecast.server.bus import Bus  # redis and httpx take long to import
+        from flumecast.server.replicas.bus import Bus
 
         hub.bus = Bus(hub, settings.redis.get_secret_value(), tokens.write)
     lock = _lock(settings.data)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.wire import Error
 
 Code = Literal[

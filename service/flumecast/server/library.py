@@ -8,9 +8,10 @@ import threading
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from flumecast.model import FlumecastError, Model, load
-from flumecast.model.bundle import MANIFEST, read_bundle
-from flumecast.model.engine import Engine
+from flumecast.errors import FlumecastError
+from flumecast.model import Model, load
+from flumecast.model.bundle.folder import MANIFEST, read_bundle
+from flumecast.model.inference.engine import Engine
 from flumecast.server.errors import Refusal
 from flumecast.server.settings import Settings
 

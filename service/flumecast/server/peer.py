@@ -9,7 +9,7 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.server.errors import report
 from flumecast.wire import RESTARTING, Ack, Command, Error, Heartbeat, Notice, Seen
 

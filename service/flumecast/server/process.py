@@ -8,7 +8,7 @@ import sys
 import uvicorn
 from fastapi import FastAPI
 
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.server.settings import Settings
 from flumecast.wire import MAX_MESSAGE_BYTES
 

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from flumecast.model.engine import THREADS
+from flumecast.model.inference.engine import THREADS
 
 DATA = Path("flumecast-data")
 MAX_QUERY_VALUES = 10_000_000  # numbers in one REST reply

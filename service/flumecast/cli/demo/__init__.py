@@ -14,7 +14,7 @@ from typer import Option
 
 from flumecast.cli.demo.cache import default_folder, prepare
 from flumecast.cli.demo.rig import Rig
-from flumecast.model import FlumecastError
+from flumecast.errors import FlumecastError
 from flumecast.server.app import create_app
 from flumecast.server.process import Server
 from flumecast.server.settings import Settings

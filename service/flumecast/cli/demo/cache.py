@@ -12,8 +12,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from flumecast.model import FlumecastError, Model, load
-from flumecast.model.arrays import Floats
+from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.model import Model, load
 
 RECIPE = Path(__file__).with_name("demo.toml")
 TRAINING_FRAMES, UNSEEN_FRAMES, STRIDE = 5000, 1500, 2

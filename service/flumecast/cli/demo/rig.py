@@ -14,10 +14,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from flumecast.arrays import Floats
 from flumecast.client import Feeder, Frame
 from flumecast.client.rest import http_options
 from flumecast.model import Model
-from flumecast.model.arrays import Floats
 
 SAMPLES_A_SECOND = 64
 SAMPLES_A_RUN = 100_000  # then a new run begins, and only the last two are kept

@@ -1,0 +1,1 @@
+"""Recordings, their scratch copy on disk, and the passes over it."""

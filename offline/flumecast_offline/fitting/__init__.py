@@ -1,0 +1,1 @@
+"""From flows and a recipe to a model."""

@@ -1,0 +1,1 @@
+"""One condition's recordings, mended and decomposed."""

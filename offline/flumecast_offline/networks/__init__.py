@@ -1,1 +1,0 @@
-"""Networks, trained with JAX. They are imported only when one is trained."""

@@ -1,0 +1,1 @@
+"""Where the probes go, and what they read while the PIV ran."""

@@ -1,0 +1,21 @@
+"""The tables that both reports have."""
+
+from collections.abc import Sequence
+
+from flumecast.analysis.pictures import with_unit
+from flumecast.model import Channel, Grid
+from flumecast.model.bundle.manifest import Score
+from flumecast_offline.report.page import Table
+
+ERROR_MEANS = "Error is r.m.s. error over r.m.s. fluctuation: 0 is perfect, and the mean field alone scores 1."
+SCORE_COLUMNS = ("error", "correlation", "limit", "error without history", "share inside the 95% band")
+
+
+def score_cells(score: Score) -> tuple[float, ...]:
+    return score.error, score.correlation, score.limit, score.instant_error, score.coverage
+
+
+def channel_table(grid: Grid, channels: Sequence[Channel]) -> Table:
+    columns = ("channel", "measures", *(with_unit(axis, grid.length_unit) for axis in "xy"))
+    rows = [(channel.name, channel.component, channel.x, channel.y) for channel in channels]
+    return Table("probes", "The channels, in feed order.", columns, rows, rounded=False)

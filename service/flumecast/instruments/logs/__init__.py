@@ -1,0 +1,1 @@
+"""From a log's lines or file to timed rows."""

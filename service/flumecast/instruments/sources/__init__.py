@@ -1,0 +1,1 @@
+"""Where live lines come from."""

@@ -1,0 +1,1 @@
+"""Where a field's values lie."""

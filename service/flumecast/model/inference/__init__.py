@@ -1,0 +1,1 @@
+"""The numerics of one flow condition: from inputs to coefficients, and from those to fields."""

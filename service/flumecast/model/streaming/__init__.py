@@ -1,0 +1,1 @@
+"""From samples to estimates, one stage after another."""
