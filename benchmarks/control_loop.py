@@ -29,7 +29,7 @@ def main():
     few, own = records[: given.trips], model.stream()
     inference = timings(lambda n: own.push(few["values"][n : n + 1], [n / model.rate]), len(few))
     with Bare() as bare:
-        size = header_dtype(len(model.channels)).itemsize + 4 * model.n_modes
+        size = header_dtype(len(model.channels)).itemsize + 4 * model.manifest.n_modes
         echo = p99(asyncio.run(round_trips(f"{bare.ws}/{size}", few)))
     allowed, beside = 2 * echo + p99(inference), f"p99 of echo {ms(echo)}, of inference {ms(p99(inference))}"
     points = "&".join(f"point={channel.x},{channel.y}" for channel in model.channels[:6:2])

@@ -50,5 +50,5 @@ class Case:
         return float(np.sqrt(np.nansum(missed, dtype=float) / size.sum(dtype=float)))
 
     def coverage(self, model, frames):
-        inside = abs(model.decode(frames) - self.truth) <= 1.96 * model.spread(frames)
+        inside = abs(model.decode(frames) - self.truth) <= 1.96 * model.runtime.spread(frames)
         return float(inside[:, self.valid].mean())

@@ -73,7 +73,7 @@ def projection_errors(data, model):
     x -= x[:9000].mean(0, float).astype("f4")
     gram = sum(part @ part.T for part in (strip.astype(float) for strip in np.array_split(x[:9000], 8, 1)))
     temporal = scipy.linalg.eigh(gram, subset_by_index=(8500, 8999))[1].astype("f4")
-    for modes in (model.basis()[1].reshape(500, -1), temporal.T @ x[:9000]):
+    for modes in (model.runtime.modes().reshape(500, -1), temporal.T @ x[:9000]):
         basis = np.linalg.qr(modes.T.astype(float))[0]
         yield np.linalg.norm(x[9000:] - x[9000:] @ basis @ basis.T) / np.linalg.norm(x[9000:].astype(float))
 

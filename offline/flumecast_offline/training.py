@@ -14,7 +14,7 @@ from flumecast.model.bundle.folder import (
     PROBE_PICTURE,
     PROBE_TABLE,
     Bundle,
-    file_name,
+    graph_name,
     require_replaceable,
     write_bundle,
 )
@@ -84,7 +84,7 @@ def _write(
     graphs, differences = export_graphs(manifest, parts), list[JsonValue]()
     for index, part in enumerate(parts):
         if fast := export_fast_decoder(manifest, part, results[index].error):
-            graphs[file_name("fast_decoder", index)] = fast[0]
+            graphs[graph_name("fast_decoder", index)] = fast[0]
             differences.append(fast[1])
     provenance: dict[str, JsonValue] = {
         "flumecast": version("flumecast"),
@@ -100,7 +100,7 @@ def _write(
     scores = {flow.name: result.by_component for flow, result in zip(flows, results, strict=True)}
     manifest = manifest.model_copy(update={"scores": scores, "provenance": provenance})
     extras = {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()}
-    write_bundle(folder, Bundle.of(manifest, graphs), extras)
+    write_bundle(folder, Bundle.sealed(manifest, graphs, extras))
 
 
 def _refitted(part: Part, memory: Memory, band_factor: float) -> Part:

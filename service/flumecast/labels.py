@@ -18,6 +18,7 @@ _SECONDS = {
     86400.0: ("d", "day", "days"),
 }
 SECONDS_IN = {spelling: seconds for seconds, spellings in _SECONDS.items() for spelling in spellings}
+_METRES_A_SECOND = {"m/s": 1.0, "cm/s": 0.01, "mm/s": 0.001}
 _TIMES = {"time", "t", "times", "timestamp", "elapsed", "elapsedtime", "reltime", "relativetime", "arrivaltime"}
 _TIMES |= {"second", "seconds", "sec", "millis", "micros", "unixtime", "epoch", "zeit", "temps", "tiempo"}
 
@@ -44,3 +45,12 @@ def is_time(label: str) -> bool:
     name, unit = split_unit(label)
     name = key(name.partition("{")[0])
     return name in _TIMES or (name == "at" and unit in SECONDS_IN)  # an LDA's arrival time
+
+
+def conversion(unit: str, to: str) -> float | None:
+    """The factor from one unit of speed to another. 1 if they are the same or one is unknown; None if there is none."""
+    if unit == to or not unit or not to:
+        return 1.0
+    if unit in _METRES_A_SECOND and to in _METRES_A_SECOND:
+        return _METRES_A_SECOND[unit] / _METRES_A_SECOND[to]
+    return None

@@ -101,4 +101,4 @@ def test_reconstruct_gives_the_librarys_fields(bundle, model, unseen, tmp_path):
     estimates = model.estimate(calibration.apply(samples), t)[::7]
     with xr.open_dataset(tmp_path / "b.nc") as dataset:
         np.testing.assert_allclose(stacked(dataset), model.decode(estimates), atol=1e-5)
-        np.testing.assert_allclose(dataset.uncertainty_v, model.spread(estimates)[:, 1], rtol=1e-4)
+        np.testing.assert_allclose(dataset.uncertainty_v, model.runtime.spread(estimates)[:, 1], rtol=1e-4)

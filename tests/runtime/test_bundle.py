@@ -31,7 +31,7 @@ def edit_manifest(folder, **changes):
         (lambda f: (f / "global_basis.onnx").write_bytes(b"half"), "global_basis.onnx does not match"),
         (lambda f: (f / "manifest.json").unlink(), "no manifest.json"),
         (lambda f: (f / "manifest.json").write_text('{"format": 1, "gr'), "manifest.json is not JSON"),
-        (lambda f: edit_manifest(f, format=2, novelty=True), "format 2, newer"),
+        (lambda f: edit_manifest(f, format=3, novelty=True), "format 3, newer"),
         (lambda f: edit_manifest(f, n_modes=3), "disagree"),
         (lambda f: edit_manifest(f, files={}), "does not list"),
         (lambda f: edit_manifest(f, files={"../secret.onnx": "0"}), "files"),

@@ -61,7 +61,7 @@ def test_a_calm_stream_resumes_from_the_shorter_window(model, unseen):
     (samples, t), calm = troubled(model, unseen), []
     whole = model.estimate(samples, t)
     for frame in range(5, 560, 23):
-        stream, earlier = model.stream(), (t >= t[frame] - model.calm_window) & (t < t[frame])
+        stream, earlier = model.stream(), (t >= t[frame] - model.runtime.calm_window) & (t < t[frame])
         stream.prime(samples[earlier], t[earlier])
         calm.append(stream.calm)
         if stream.calm:

@@ -42,7 +42,7 @@ def test_with_no_channel_the_field_is_the_mean_and_says_so(model):
     frames = model.estimate(np.full((3, 8), np.nan))
     assert (frames.status == Status.NO_DATA).all()
     np.testing.assert_allclose(model.decode(frames)[0], model.mean(), atol=1e-6)
-    assert np.nanmean(model.spread(frames)[0] / model.fluctuation()) == pytest.approx(1, abs=0.1)
+    assert np.nanmean(model.runtime.spread(frames)[0] / model.runtime.fluctuation()) == pytest.approx(1, abs=0.1)
 
 
 def test_the_uncertainty_covers_the_error_and_widens_as_channels_die(model):
@@ -52,7 +52,7 @@ def test_the_uncertainty_covers_the_error_and_widens_as_channels_die(model):
         assert 0.92 < coverage(model, samples, LATER[:1500]) < 0.98
         frames = model.estimate(samples[:200])[-1:]
         sizes.append(frames.uncertainty[0])
-        assert np.sqrt(np.nanmean(model.spread(frames) ** 2)) == pytest.approx(sizes[-1], rel=1e-3)
+        assert np.sqrt(np.nanmean(model.runtime.spread(frames) ** 2)) == pytest.approx(sizes[-1], rel=1e-3)
     assert sizes[0] < sizes[1] < sizes[2]
 
 
@@ -125,7 +125,9 @@ def miscalibrated(model):
 
 
 def test_calibration_finds_what_was_planted_and_nothing_else(model):
-    turned, scaled, shifted, good = propose_calibration(model, miscalibrated(model), np.arange(3000) / RATE).probes
+    turned, scaled, shifted, good = propose_calibration(
+        model.manifest, model.runtime.conditions[0].inputs, miscalibrated(model), np.arange(3000) / RATE
+    ).probes
     assert turned.rotation == pytest.approx(25, abs=2)
     assert scaled.gain == pytest.approx((0.01, 0.01), rel=0.12)
     assert shifted.offset == pytest.approx((0, 0.3), abs=0.02)

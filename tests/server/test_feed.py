@@ -53,7 +53,11 @@ def test_points_come_back_for_a_controller(server, run, model, samples):
     x, y = model.x[[-2, -3]] + 0.001, model.y[[1, 2]]
     with opened(server, run, point=[f"{x[0]},{y[0]}", f"{x[1]},{y[1]}"]) as feeder:
         frames = feeder.until_frame(feeder.feed(samples[:9]))
-    assert_allclose([f.data for f in frames], model.decode_points(model.estimate(samples[:9]), x, y), atol=1e-5)
+    assert_allclose(
+        [f.data for f in frames],
+        model.runtime.decode_places(model.estimate(samples[:9]), np.column_stack((x, y))),
+        atol=1e-5,
+    )
 
 
 def test_the_default_reply_is_acks_alone(server, run, samples):

@@ -68,7 +68,7 @@ def test_a_replica_serves_a_run_fed_elsewhere(owner, replica, model, many):
         ]
     for query, seq in [({}, 5199), ({"seq": 3}, 3), ({"t": 7 / model.rate}, 7)]:
         assert_allclose(snapshot(replica, **query), model.decode(expected[seq : seq + 1])[0], atol=1e-5)
-    assert_allclose(snapshot(replica, layers="uncertainty"), model.spread(expected[-1:])[0], atol=1e-5)
+    assert_allclose(snapshot(replica, layers="uncertainty"), model.runtime.spread(expected[-1:])[0], atol=1e-5)
     for path in ("events", "samples?last=5", "statistics"):
         assert replica.http.get(f"/v1/runs/run/{path}").json() == owner.http.get(f"/v1/runs/run/{path}").json()
     assert owner.url in refusal(replica, "run")["message"]

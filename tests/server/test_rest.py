@@ -162,7 +162,7 @@ def test_model_details_and_files(server, model, bundle):
         assert server.http.get(f"/v1/models/flow/files/{name}").content == (bundle / name).read_bytes()
     assert server.http.get("/v1/models/flow/files/..%2F..%2Flock").status_code == 404
     assert_array_equal(array(server.http.get("/v1/models/flow/mean?format=npy")), model.mean())
-    assert_allclose(array(server.http.get("/v1/models/flow/fluctuation?format=npy")), model.fluctuation())
+    assert_allclose(array(server.http.get("/v1/models/flow/fluctuation?format=npy")), model.runtime.fluctuation())
 
 
 def test_runs_are_listed_annotated_and_deleted(server, run, recorded, samples):

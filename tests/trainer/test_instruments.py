@@ -79,4 +79,4 @@ def test_a_free_stream_channel_rescales_velocity_and_time(tmp_path, unseen):
     usual, faster = model.reconstruct(samples, t), model.estimate(1.6 * samples, t / 1.6)
     np.testing.assert_allclose(model.decode(faster), 1.6 * usual, atol=5e-3)
     assert (faster.status == Status.OK).all()
-    np.testing.assert_allclose(model.spread(faster)[-1], 1.6 * model.uncertainty(samples, t)[-1], rtol=5e-3)
+    np.testing.assert_allclose(model.runtime.spread(faster)[-1], 1.6 * model.uncertainty(samples, t)[-1], rtol=5e-3)

@@ -87,20 +87,20 @@ def test_l1_finds_a_planted_sparse_field(tmp_path):
     )
     planted = np.zeros((1, 16), np.float32)
     planted[0, [1, 6, 11]] = 1.0, -0.8, 0.6
-    found = model.estimate(model.read_channels(model.expand(planted))).coefficients
+    found = model.estimate(model.read_channels(model.runtime.expand(planted))).coefficients
     np.testing.assert_allclose(found, planted, atol=1e-3)
 
 
 def test_auto_without_history_is_the_conditional_mean_of_all_modes(tmp_path):
     model = fit(FIELDS, tmp_path, channels=6, history=False, noise=0.02)
-    known, columns = model.statistics(), probed(model)
+    known, columns = model.runtime.conditions[0].inputs, probed(model)
     covariance = known.covariance * np.outer(known.deviation, known.deviation)
     added = covariance - np.cov(X[:, columns].T, bias=True)
     np.testing.assert_allclose(added, np.diag(added.diagonal()), atol=1e-9)
     assert (added.diagonal() >= 0.02**2).all()
     samples = model.read_channels(LATER)
     gain = scipy.linalg.solve(covariance, (X - MEAN)[:, columns].T @ (X - MEAN) / len(X))
-    assert model.n_modes > 6
+    assert model.manifest.n_modes > 6
     np.testing.assert_allclose(model.reconstruct(samples)[:, FLUID], MEAN + (samples - MEAN[columns]) @ gain, atol=1e-4)
 
 
@@ -129,4 +129,4 @@ def test_a_supplied_basis_is_orthogonalised_in_order(tmp_path):
     np.save(tmp_path / "modes.npy", np.concatenate((modes[:2] + 1j * modes[2:], modes[:1] - 1j * modes[2:3])))
     model = fit(FIELDS, tmp_path, channels=6, method="l2", basis_file=tmp_path / "modes.npy", placement="qr")
     expected = np.linalg.qr(modes[[0, 2, 1, 3]].reshape(4, -1).T)[0]
-    np.testing.assert_allclose(abs(model.basis()[1].reshape(4, -1) @ expected), np.eye(4), atol=1e-4)
+    np.testing.assert_allclose(abs(model.runtime.modes().reshape(4, -1) @ expected), np.eye(4), atol=1e-4)

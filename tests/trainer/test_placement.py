@@ -26,7 +26,7 @@ def placed(flow, modes=10, **recipe):
 
 
 def cells(channels):
-    return channel_weights(GRID, channels, ~SOLID)[0][:, 0].tolist()
+    return channel_weights(GRID, channels, ~SOLID.ravel())[0][:, 0].tolist()
 
 
 def test_qdeim_and_qr_take_lapacks_pivots(prepared, monkeypatch):

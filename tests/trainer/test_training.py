@@ -145,7 +145,9 @@ def test_the_fast_decoder_is_close_and_the_same_in_any_batch(tmp_path, monkeypat
     fields, reference = fast.decode(frames), exact.decode(frames)
     assert 0 < np.nanstd(fields - reference) < 0.01 * np.nanstd(reference - truth)
     np.testing.assert_allclose(fast.decode(frames[50:51])[0], fields[50], atol=1e-6)
-    np.testing.assert_allclose(fast.decode_cells(frames, np.arange(GRID.size)), fields.reshape(100, -1), atol=5e-5)
+    np.testing.assert_allclose(
+        fast.runtime.decode_places(frames, GRID.positions()), fields.reshape(100, 2, -1), atol=5e-5
+    )
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")

@@ -58,7 +58,9 @@ def test_the_page_compares_truth_and_reconstruction_and_kills_a_probe(page, kept
         model, fields, _ = cache.prepare(kept)
         seq = shown_seq(page)
         shown = np.array(page.request.get(f"{demo.url}/v1/runs/demo-1/snapshot?seq={seq}").json()["field"], float)
-        error = np.sqrt(np.nanmean((shown - fields[seq % len(fields)]) ** 2) / np.nanmean(model.fluctuation(0) ** 2))
+        error = np.sqrt(
+            np.nanmean((shown - fields[seq % len(fields)]) ** 2) / np.nanmean(model.runtime.fluctuation(0) ** 2)
+        )
         expect(page.locator("figcaption").last).to_contain_text(f"{error:.0%} of the fluctuation")
         truth, reconstruction = (canvas_pixels(page, panel)[5:-5:8, 5:300:8, 2].ravel() for panel in (0, 1))
         assert 0.3 < np.corrcoef(truth, reconstruction)[0, 1] < 1

@@ -17,7 +17,6 @@ from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.evaluation.playback import Replay, frame_times, logged_signals, replay, simulated_signals
 from flumecast_offline.evaluation.scoring import Block, Result, band_ratio, instant_estimates, score
-from flumecast_offline.readers.grids import grid_difference
 
 GAPPY_STEPS = 8
 RATIOS_A_BLOCK = 20_000
@@ -48,7 +47,7 @@ class Breakdown:
         self.ratios: list[Floats] = []  # samples of the error in stated standard deviations
 
     def add(self, block: Block) -> Block:
-        error, spread = self._model.decode(block.estimates) - block.truth, self._model.spread(block.estimates)
+        error, spread = self._model.decode(block.estimates) - block.truth, self._model.runtime.spread(block.estimates)
         known = ~np.isnan(error + self._mean)
         alone = self._model.decode(block.instant) - block.truth if block.instant else error
         squares = [np.nan_to_num(np.square(own)) * known for own in (error, spread, alone, block.truth - self._mean)]
@@ -118,7 +117,7 @@ def evaluate(model: Model, recording: Recording, setup: Setup, scratch: Path | N
 
 
 def _require_fitting(model: Model, recording: Recording, setup: Setup) -> None:
-    if difference := grid_difference(recording.grid, model.grid):
+    if difference := recording.grid.difference(model.grid):
         raise FlumecastError(f"{recording.name} and the model {model.name} have different grids: {difference}.")
     if setup.condition and setup.condition not in model.conditions:
         raise FlumecastError(f"--condition is {setup.condition!r}; the model knows {', '.join(model.conditions)}.")
@@ -139,7 +138,7 @@ def _slowed(estimates: Estimates, speed: float) -> Estimates:
 
 
 def _blocks(model: Model, condition: int, snapshots: Snapshots, played: Replay, speed: float) -> Iterator[Block]:
-    mean, modes = model.basis(condition)
+    mean, modes = model.runtime.mean(condition), model.runtime.modes(condition)
     modes = modes.reshape(len(modes), -1)
     inverse = np.linalg.pinv(modes.astype(np.float64) @ modes.T, 1e-11, hermitian=True)
     blocks = snapshots.values.blocks(range(len(snapshots)))

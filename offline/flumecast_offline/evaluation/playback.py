@@ -10,11 +10,11 @@ from flumecast.arrays import Floats, Ints
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import read_samples
-from flumecast.model import Estimates, Model
+from flumecast.model import Estimates, Model, Role
+from flumecast.model.samples.times import usual_step
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.data.tiles import cut, span
-from flumecast_offline.data.timescale import usual_step
 from flumecast_offline.probes.clock import find_offset
 from flumecast_offline.probes.signals import Signals
 
@@ -48,10 +48,10 @@ def simulated_signals(
     model: Model, snapshots: Snapshots, times: Floats, noise: float, speed: float | None, seed: int
 ) -> Signals:
     """The frames' own values at the probes, with `noise`. Where the PIV has no vector, the sample is missing."""
-    if any(channel.x is None for channel in model.channels[: model.manifest.n_probing]):
+    if any(channel.x is None for channel in model.manifest.sensing_channels):
         raise FlumecastError(f"{model.name} was trained on logged instruments. Give their log as --probe-log.")
     blocks = snapshots.values.blocks(range(len(times)))
-    values = np.vstack([model.read_channels(snapshots.measured(rows)) for rows in blocks])
+    values = np.vstack([model.runtime.read_channels(snapshots.measured(rows)) for rows in blocks])
     samples = Signals(times, values, 0, noise).noisy(seed)
     if model.manifest.freestream:
         samples[:, -1] = speed or model.manifest.freestream
@@ -72,7 +72,7 @@ def logged_signals(
     step, how = usual_step(t), "as given"
     if offset is None:
         varies = np.fmax.reduce(samples) > np.fmin.reduce(samples)
-        varies[model.manifest.n_probing :] = False
+        varies[model.manifest.columns(Role.FREE_STREAM)] = False
         if not varies.any():
             raise FlumecastError(f"No channel of {logs[0]} varies, so it cannot be aligned with the frames.")
         log = Signals(t, samples[:, varies].astype(np.float64), step, 0)
@@ -83,7 +83,7 @@ def logged_signals(
 
 
 def _coefficients(model: Model, snapshots: Snapshots) -> Floats:
-    mean, modes = model.basis()
+    mean, modes = model.runtime.mean(), model.runtime.modes()
     modes = modes[:ALIGNING_MODES].reshape(-1, mean.size)
     blocks = snapshots.values.blocks(range(len(snapshots)))
     return np.vstack([np.nan_to_num(snapshots.measured(rows) - mean.ravel()) @ modes.T for rows in blocks])
@@ -91,7 +91,7 @@ def _coefficients(model: Model, snapshots: Snapshots) -> Floats:
 
 def replay(model: Model, signals: Signals, times: Floats) -> Replay:
     """A frame is estimated from the sample that came the model's lead before it, and from those before that."""
-    due = times - model.lead
+    due = times - model.manifest.lead
     rows = signals.t.searchsorted(due - 0.5 * signals.step)
     frames = np.flatnonzero(np.abs(np.append(signals.t, np.inf)[rows] - due) <= 0.5 * signals.step)
     if not len(frames):

@@ -69,10 +69,10 @@ def score(model: Model, blocks: Iterable[Block], condition: int = 0) -> Result:
     full, instant, limit = (Tally(count) for _ in range(3))
     inside, measured, ratios = np.zeros(count), np.zeros(count), []
     for block in blocks:
-        decoded = {full: model.decode(block.estimates), limit: model.expand(block.best, condition)}
+        decoded = {full: model.decode(block.estimates), limit: model.runtime.expand(block.best, condition)}
         if block.instant:
             decoded[instant] = model.decode(block.instant)
-        spread = model.spread(block.estimates)
+        spread = model.runtime.spread(block.estimates)
         ratios.append(band_ratio(decoded[full] - block.truth, spread))
         for rows in map(span, cut(range(len(spread)), max(1, CACHED_VALUES // mean.size))):
             truth = block.truth[rows] - mean
@@ -110,7 +110,7 @@ def instant_estimates(model: Model, samples: Floats) -> Estimates | None:
 
 def held_out_estimates(model: Model, flow: Flow, signals: Signals, seed: int) -> tuple[Ints, Estimates, Floats]:
     """The held-out frames that have a sample, a running stream's estimates there, and those samples."""
-    due = flow.times[flow.n_fitted :] - model.lead
+    due = flow.times[flow.n_fitted :] - model.manifest.lead
     fed = slice(signals.t.searchsorted(due[0] - model.window), signals.t.searchsorted(due[-1]) + 1)
     t, samples = signals.t[fed], Signals(signals.t[fed], signals.values[fed], signals.step, signals.noise).noisy(seed)
     if model.manifest.freestream:

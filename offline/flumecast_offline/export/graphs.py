@@ -2,7 +2,6 @@
 
 from flumecast.arrays import Floats
 from flumecast.model import Grid
-from flumecast.model.bundle.tensors import Statistics
 from flumecast_offline.export.builder import Builder
 from flumecast_offline.methods.method import Estimator, Layers
 
@@ -43,9 +42,9 @@ def estimator_graph(estimator: Estimator, centre: Floats, deviation: Floats) -> 
     return graph.finish()
 
 
-def statistics_graph(statistics: Statistics) -> bytes:
+def statistics_graph(statistics: dict[str, Floats]) -> bytes:
     graph = Builder("statistics")
-    for name, values in vars(statistics).items():
+    for name, values in statistics.items():
         graph.output(name, graph.tensor(f"stored_{name}", values, values.dtype), values.shape, values.dtype)
     return graph.finish()
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.model import Manifest
-from flumecast.model.bundle.folder import file_name
-from flumecast.model.bundle.tensors import Statistics
+from flumecast.model.bundle.folder import graph_name
 from flumecast_offline.export.fast_decoder import fast_decoder_graph
 from flumecast_offline.export.graphs import estimator_graph, global_basis_graph, statistics_graph
 from flumecast_offline.fitting.condition import Fit, Task
@@ -33,9 +32,9 @@ def export_graphs(manifest: Manifest, parts: Sequence[Part]) -> dict[str, bytes]
         fit, lags = part.fit, len(part.task.lags)
         centre, deviation = (np.tile(a, lags) for a in (fit.examples.centre, fit.examples.deviation))
         graphs |= {
-            file_name("global_basis", index): global_basis_graph(manifest.grid, _masked_mean(part), fit.basis.modes),
-            file_name("estimator", index): estimator_graph(fit.estimator, centre, deviation),
-            file_name("statistics", index): statistics_graph(_statistics(part, deviation)),
+            graph_name("global_basis", index): global_basis_graph(manifest.grid, _masked_mean(part), fit.basis.modes),
+            graph_name("estimator", index): estimator_graph(fit.estimator, centre, deviation),
+            graph_name("statistics", index): statistics_graph(_statistics(part, deviation)),
         }
     return graphs
 
@@ -48,10 +47,10 @@ def _masked_mean(part: Part) -> Floats:
     return np.where(part.task.flow.snapshots.fluid, part.fit.basis.mean, np.nan)
 
 
-def _statistics(part: Part, deviation: Floats) -> Statistics:
+def _statistics(part: Part, deviation: Floats) -> dict[str, Floats]:
     fit, basis, fluid = part.fit, part.fit.basis, part.task.flow.snapshots.fluid
     gain, coefficients = deviation[:, None] * fit.estimator.matrix, basis.coefficients.astype(np.float64)
-    return Statistics(
+    return dict(
         centre=fit.examples.centre,
         deviation=fit.examples.deviation,
         covariance=covariance(fit.examples.inputs, fit.extra),

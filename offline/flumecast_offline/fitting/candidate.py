@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from flumecast.cores import CORES
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel, Manifest, Model
 from flumecast.model.bundle.folder import Bundle
-from flumecast.model.bundle.manifest import FREESTREAM, Memory
+from flumecast.model.bundle.manifest import Memory
+from flumecast.model.bundle.rules import RULES
 from flumecast.model.inference.engine import Engine
 from flumecast_offline.bases import make_basis
-from flumecast_offline.data.passes import CORES
 from flumecast_offline.evaluation.scoring import Result, held_out_blocks, score
 from flumecast_offline.fitting.assembly import Part, export_graphs
 from flumecast_offline.fitting.condition import Fit, Task, fit_and_check, trimmed
@@ -94,7 +95,7 @@ def _manifest(parts: Sequence[Part], memory: Memory) -> Manifest:
     task, fit = parts[0].task, parts[0].fit
     recipe, grid, channels = task.recipe, task.flow.grid, task.channels
     if recipe.freestream:
-        channels += (Channel(name=FREESTREAM, probe=FREESTREAM, component=FREESTREAM, unit=grid.units[0]),)
+        channels += (Channel.free_stream(grid.units[0]),)
     return Manifest(
         grid=grid,
         channels=channels,
@@ -108,6 +109,7 @@ def _manifest(parts: Sequence[Part], memory: Memory) -> Manifest:
         n_modes=len(fit.basis),
         conditions=tuple(part.task.flow.name for part in parts),
         memory=memory,
+        rules=RULES,
         screen=recipe.screen,
         sparsity=fit.estimator.sparsity,
         network_tolerance=NETWORK_TOLERANCE if any(part.fit.estimator.networks for part in parts) else None,

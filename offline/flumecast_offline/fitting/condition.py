@@ -7,8 +7,9 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast.model import Channel
+from flumecast.model.bundle.rules import RULES
 from flumecast.model.channels import channel_weights
-from flumecast.model.inference.estimator import EstimatorGraph
+from flumecast.model.inference.estimator import load_estimator
 from flumecast_offline.bases import Basis
 from flumecast_offline.export.graphs import estimator_graph
 from flumecast_offline.fitting.sizing import kept_modes
@@ -93,7 +94,7 @@ def _linear(task: Task, basis: Basis) -> Fit:
         gain = ridge.solve(examples.inputs, basis.coefficients[examples.frames], extra)
         deviation = np.tile(examples.deviation, len(task.lags))
         return Fit(basis, examples, extra, Estimator({"conditional_mean": gain.T / deviation}))
-    cells, weights = channel_weights(flow.grid, task.channels, flow.fluid)
+    cells, weights = channel_weights(flow.grid, task.channels, flow.fluid.ravel())
     probed = (basis.modes[:, cells] * weights).sum(-1)
     if recipe.method in PAPER_METHODS:
         extra = task.penalty.weight + (flow.probe_noise(None) / examples.deviation) ** 2  # whatever --noise is
@@ -152,7 +153,13 @@ def _apply(fit: Fit, inputs: Floats) -> Floats:
     """The exported estimator on complete, standardised `inputs`."""
     centre, deviation = (np.tile(a, len(fit.examples.lags)) for a in (fit.examples.centre, fit.examples.deviation))
     estimator = fit.estimator
-    graph = EstimatorGraph(estimator_graph(estimator, centre, deviation), centre, estimator.sparsity, estimator.library)
+    graph = load_estimator(
+        estimator_graph(estimator, centre, deviation),
+        centre,
+        estimator.sparsity,
+        {"probed_modes": estimator.library},
+        RULES,
+    )
     return graph(inputs * deviation, np.zeros(inputs.shape, bool), np.ones(len(inputs), bool))
 
 

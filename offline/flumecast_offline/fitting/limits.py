@@ -9,9 +9,11 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.model.bundle.manifest import Memory
+from flumecast.model.bundle.rules import RULES
 from flumecast.model.inference.gaussian import Gaussian
+from flumecast.model.inference.residuals import ChannelResiduals
 from flumecast.model.inference.trail import RunningSum
-from flumecast.model.trust.agreement import LARGEST_RESIDUAL, SAMPLES_A_WINDOW, TERMS, Averages, strangeness, terms
+from flumecast.model.trust.averages import N_TERMS, Averages, frame_terms, strangeness
 from flumecast.model.trust.screening import jumps
 from flumecast_offline.fitting.condition import Fit
 from flumecast_offline.methods.auto.ridge import folds
@@ -46,7 +48,7 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
     values = (signals.noisy(seed) - examples.centre) / examples.deviation
     stride = max(1, round(step / signals.step))
     recent = slice(-MOST_TERMS // values.shape[1], None)
-    distances = jumps(signals.t[::stride][recent], values[::stride][recent], step)
+    distances = jumps(signals.t[::stride][recent], values[::stride][recent], step, RULES)
     distances = distances[~np.isnan(distances).any(1)]
     typical = np.quantile(distances, JUMP_QUANTILE, 0) if len(distances) else np.ptp(values, 0)
     noisy, clean, single = _averages(fit, memory, seed)
@@ -59,19 +61,19 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
             + (MARGIN + SHORT_MARGIN * doubt) * np.maximum(seen.std(0), LEAST_SCATTER * seen.mean(0))
         )
 
-    centre, covariance, strange = _signature(noisy.signature(), resolved)
+    centre, covariance, strange = _signature(noisy.signature(RULES), resolved)
     residual, overall, quiet = (
         beyond(noisy.residual),
         beyond(noisy.overall),
         QUIET / (1 + doubt) ** 4 * clean.variance.min(0),
     )
     if not resolved:
-        single = np.minimum(single, 0.6 * LARGEST_RESIDUAL)
+        single = np.minimum(single, 0.6 * RULES.largest_residual)
         residual, overall, quiet = beyond(single), beyond(single.mean(1)), 0 * residual
     return Limits(
         reach=np.maximum(REACH * np.nanmax(np.abs(values), 0), LEAST_REACH),
         jump=np.maximum(JUMP * (1 + doubt) * typical, LEAST_JUMP),
-        disagreement=np.clip(residual, LEAST_DISAGREEMENT, 0.8 * LARGEST_RESIDUAL),
+        disagreement=np.clip(residual, LEAST_DISAGREEMENT, 0.8 * RULES.largest_residual),
         quiet=np.where(np.isfinite(quiet), quiet, 0),
         misfit=np.array(max(float(overall), LEAST_MISFIT)),
         signature=centre,
@@ -83,10 +85,10 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
 def _signature(signatures: Floats, resolved: bool) -> tuple[Floats, Floats, float]:
     """The usual signature, its covariance, and the greatest strangeness seen; inf if the data is too short to say."""
     signatures = signatures[np.isfinite(signatures).all(1)]
-    if not resolved or len(signatures) < FEWEST_WINDOWS * SAMPLES_A_WINDOW:
+    if not resolved or len(signatures) < FEWEST_WINDOWS * RULES.samples_a_window:
         return np.zeros(signatures.shape[1]), np.eye(signatures.shape[1]), np.inf
     unseen = [(signatures[fold], *_usual(np.delete(signatures, fold, 0))) for fold in folds(len(signatures))]
-    return *_usual(signatures), max(strangeness(own, mean, Gaussian(spread, 1)).max() for own, mean, spread in unseen)
+    return *_usual(signatures), max(strangeness(own, mean, Gaussian(spread)).max() for own, mean, spread in unseen)
 
 
 def _usual(signatures: Floats) -> tuple[Floats, Floats]:
@@ -97,7 +99,7 @@ def _usual(signatures: Floats) -> tuple[Floats, Floats]:
 def _averages(fit: Fit, memory: Memory, seed: int) -> tuple[Averages, Averages, Floats]:
     """The runtime's averages with probe noise and without, and the single samples' residuals."""
     examples, signals, channels = fit.examples, fit.examples.signals, len(fit.examples.centre)
-    stride = max(1, int(memory.settle / signals.step / SAMPLES_A_WINDOW))
+    stride = max(1, int(memory.settle / signals.step / RULES.samples_a_window))
     times = signals.t[::stride][-max(200, MOST_TERMS // len(fit.extra)) :]
     inputs = examples.inputs_at(times)
     complete = ~np.isnan(inputs).any(1)
@@ -109,13 +111,16 @@ def _averages(fit: Fit, memory: Memory, seed: int) -> tuple[Averages, Averages, 
     for index in np.unique(block_of):
         unseen = examples.inputs[blocks[index]]
         covariance = (gram - unseen.T @ unseen) / (len(examples) - len(unseen)) + np.diag(fit.extra)
-        residuals[block_of == index] = Gaussian(covariance, channels).residuals(noisy[block_of == index])[0]
+        residuals[block_of == index] = ChannelResiduals(np.linalg.inv(covariance), channels, RULES.residual_floor)(
+            noisy[block_of == index]
+        )[0]
     weight, present = np.full(len(times), stride * signals.step / memory.settle), np.ones(residuals.shape, bool)
     with_noise, without = (
         Averages.of(
-            RunningSum((TERMS, channels), memory.settle).add(
-                times, terms(own[:, :channels], (residuals, residuals), present, weight)
-            )
+            RunningSum((N_TERMS, channels), memory.settle).add(
+                times, frame_terms(own[:, :channels], residuals, residuals, present, weight, RULES)
+            ),
+            RULES,
         )
         for own in (noisy, inputs)
     )

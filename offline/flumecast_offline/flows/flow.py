@@ -11,14 +11,14 @@ import numpy as np
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Grid
+from flumecast.model.samples.times import usual_step
 from flumecast_offline.bases import Basis
 from flumecast_offline.bases.pod import extended, pod
 from flumecast_offline.data.damage import PROBED_SHARE, examine, mend
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.snapshots import Snapshots
-from flumecast_offline.data.timescale import Timescale, timescale, usual_step
+from flumecast_offline.data.timescale import Timescale, timescale
 from flumecast_offline.flows.noise_filter import FLAT, signal_rank, truncate
-from flumecast_offline.readers.grids import grid_difference
 from flumecast_offline.recipe import Recipe
 
 FEWEST_FRAMES = 10
@@ -114,7 +114,7 @@ def one_clock(times: Sequence[Floats]) -> Floats:
 def require_alike(recordings: Sequence[Recording]) -> None:
     first = recordings[0]
     for other in recordings[1:]:
-        if difference := grid_difference(first.grid, other.grid):
+        if difference := first.grid.difference(other.grid):
             raise FlumecastError(f"{other.name} and {first.name} cannot train one model: {difference}.")
         if other.time_unit != first.time_unit:
             units = " and ".join(repr(r.time_unit or "frames") for r in (other, first))

@@ -8,7 +8,7 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel
-from flumecast_offline.data.timescale import usual_step
+from flumecast.model.samples.times import usual_step
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.logs import Log, read_log
 from flumecast_offline.probes.clock import find_offset

@@ -8,6 +8,7 @@ import numpy as np
 from flumecast.arrays import Floats, Ints
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel
+from flumecast.model.bundle.rules import RULES
 from flumecast.model.channels import channel_weights
 from flumecast.model.inference.trail import read_at
 from flumecast_offline.flows.flow import Flow
@@ -33,7 +34,9 @@ class Signals:
 
     def at(self, times: Floats, lags: Floats) -> Floats:
         """`(time, lag * channel)`."""
-        return read_at(self.t, self.values, times[:, None] - lags, LEAST_BRIDGE * self.step)[0].reshape(len(times), -1)
+        return read_at(self.t, self.values, times[:, None] - lags, LEAST_BRIDGE * self.step, RULES)[0].reshape(
+            len(times), -1
+        )
 
     def noisy(self, seed: int) -> Floats:
         return self.values + self.noise * np.random.default_rng(seed).standard_normal(self.values.shape)
@@ -41,7 +44,7 @@ class Signals:
 
 def cut_signals(flow: Flow, channels: Sequence[Channel], noise: float) -> Signals:
     """Probes simulated by reading the PIV frames."""
-    cells, weights = channel_weights(flow.grid, channels, flow.fluid)
+    cells, weights = channel_weights(flow.grid, channels, flow.fluid.ravel())
     needed, where = np.unique(cells, return_inverse=True)
     mixing = np.zeros((len(needed), len(channels)))
     np.add.at(mixing, (where.reshape(cells.shape), np.arange(len(channels))[:, None]), weights)

@@ -20,7 +20,6 @@ from flumecast.field_options import ReadOptions
 from flumecast.model import Grid
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import roles
-from flumecast_offline.readers.grids import grid_difference
 from flumecast_offline.readers.numbering import frame_numbers
 from flumecast_offline.readers.single import open_file
 
@@ -124,7 +123,7 @@ def join(name: str, frames: list[Parsed], spool: Spool) -> Recording:
     usual = Counter(grid.shape for grid in grids).most_common(1)[0][0]
     model, grid = next((frame, grid) for frame, grid in zip(frames, grids, strict=True) if grid.shape == usual)
     for frame, own in zip(frames, grids, strict=True):
-        if difference := grid_difference(own, grid):
+        if difference := own.difference(grid):
             raise FlumecastError(
                 f"The grid changes: {frame.path.name} differs from {model.path.name} ({difference}). "
                 "A recording needs one grid: move the odd files away."

@@ -17,7 +17,6 @@ from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.columns import from_columns, guess_labels, in_memory
 from flumecast_offline.readers.dialects import Section, sections
-from flumecast_offline.readers.grids import grid_difference
 
 MOST_BYTES = 2**30
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -32,7 +31,7 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
         raise roles.NotAField("It holds no table of numbers.")
     if len(parts) == 1:
         return parts[0]
-    if changed := [number for number, part in enumerate(parts, 1) if grid_difference(part.grid, parts[0].grid)]:
+    if changed := [number for number, part in enumerate(parts, 1) if part.grid.difference(parts[0].grid)]:
         raise FlumecastError(f"Zone {changed[0]} has another grid than zone 1. A recording needs one grid.")
     timed = all(part.time_unit is not None for part in parts)
     fields = np.concatenate([part.read(0, len(part)) for part in parts])

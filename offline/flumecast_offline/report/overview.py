@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from flumecast.analysis.pictures import draw_field, with_unit
 from flumecast.errors import FlumecastError
 from flumecast.model.geometry.derived import has_velocity, vorticity, vorticity_unit
+from flumecast.model.samples.times import usual_step
 from flumecast_offline.data.recording import Recording
-from flumecast_offline.data.timescale import usual_step
 from flumecast_offline.flows.survey import FEWEST_FRAMES_TO_TELL, Survey
 
 PANEL_INCHES = 3.4

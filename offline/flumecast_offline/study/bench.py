@@ -57,7 +57,7 @@ def outcome_of(flow: Flow, recipe: Recipe) -> Outcome:
     return Outcome(
         recipe=recipe,
         channels=model.channels,
-        modes=model.n_modes,
+        modes=model.manifest.n_modes,
         result=trial.results[0],
         has_network=bool(part.fit.estimator.networks),
         losses=part.fit.losses,

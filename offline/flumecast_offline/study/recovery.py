@@ -89,7 +89,7 @@ class Recoverer:
                 continue
             signals = cut_signals(flow, channels, flow.probe_noise(recipe.noise))
             readings = signals.noisy(recipe.seed)[self._frames]
-            cells, weights = channel_weights(flow.grid, channels, flow.fluid)
+            cells, weights = channel_weights(flow.grid, channels, flow.fluid.ravel())
             probed = (basis.modes[:, cells] * weights).sum(-1)
             for count in (budget for budget in budgets if installed <= budget <= len(channels)):
                 own = replace(signals, values=signals.values[:, :count])

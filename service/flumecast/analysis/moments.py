@@ -15,7 +15,7 @@ class Moments:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        conditions, size = len(model.conditions), model.n_modes + 1
+        conditions, size = len(model.conditions), model.manifest.n_modes + 1
         self.counts = np.zeros(conditions, int)
         self._sums, self._products = np.zeros((conditions, size)), np.zeros((conditions, size, size))
 
@@ -54,7 +54,7 @@ class Moments:
         """The mean `(component, point)` and covariance `(component, component, point)` under one condition."""
         centre = self._sums[condition] / self.counts[condition]
         spread = self._products[condition] / self.counts[condition] - np.outer(centre, centre)
-        mean, modes = self._model.basis(condition)
+        mean, modes = self._model.runtime.mean(condition), self._model.runtime.modes(condition)
         mean, modes = mean.reshape(1, len(mean), -1), modes.reshape(len(modes), len(mean), -1)
         means, covariances = [], []
         for start in range(0, mean.shape[-1], _POINTS_A_STEP):

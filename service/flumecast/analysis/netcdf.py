@@ -103,13 +103,13 @@ def write_estimates(
         f"uncertainty_{name}": {"long_name": f"standard deviation of the error of {name}", "units": unit}
         for name, unit in zip(grid.components, grid.units, strict=True)
     }
-    attrs = {"model": model.name, "model_digest": model.digest, "lead": model.lead, **(attrs or {})}
+    attrs = {"model": model.name, "model_digest": model.digest, "lead": model.manifest.lead, **(attrs or {})}
     step = frames_per_block(grid)
     with field_writer(path, grid, model.time_unit, attrs, extras | maps) as write:
         for part in (block[at : at + step] for block in estimates for at in range(0, len(block), step)):
             more = {name: getattr(part, name) for name in extras}
             if spread:
-                more |= zip(maps, model.spread(part).swapaxes(0, 1), strict=True)
+                more |= zip(maps, model.runtime.spread(part).swapaxes(0, 1), strict=True)
             write(part.t, model.decode(part), **more)
             count += len(part)
     return count

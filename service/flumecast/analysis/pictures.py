@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 
 from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
+from flumecast.model import Geometry
 from flumecast.model.geometry.grid import Grid
 
 SOLID = "#8b9099"
@@ -42,7 +44,7 @@ def colour_limits(values: Floats, signed: bool | None = None) -> tuple[float, fl
 
 def draw_field(
     axes: Axes,
-    grid: Grid,
+    grid: Geometry,
     values: Floats,
     *,
     title: str = "",
@@ -54,6 +56,8 @@ def draw_field(
 
     Limits that are symmetric about zero get a diverging map. Give panels the same `limits` to compare them.
     """
+    if not isinstance(grid, Grid):
+        raise FlumecastError(f"There is no way to draw {grid.describe()}.")
     low, high = limits or colour_limits(values, signed)
     colours = colormaps["RdBu_r" if low == -high else "viridis"].with_extremes(bad=SOLID)
     mesh = axes.pcolormesh(grid.x, grid.y, values, cmap=colours, vmin=low, vmax=high, rasterized=True)

@@ -81,7 +81,7 @@ class FieldView:
             return field
         if self.uncertain and frame is None:
             raise FlumecastError("Only a frame of a run has an uncertainty layer.")
-        spread = self._model.spread(frame)[0] if self.uncertain and frame is not None else field
+        spread = self._model.runtime.spread(frame)[0] if self.uncertain and frame is not None else field
         layers = (self._layer(name, field, spread) for name in self.grid.components)
         return np.stack([layer[self._window.rows, self._window.columns] for layer in layers], dtype=np.float32)
 
@@ -108,7 +108,7 @@ def coordinates(model: Model, points: list[str]) -> tuple[tuple[float, ...], tup
     if not points:
         raise FlumecastError("Give at least one point, as point=x,y.")
     x, y = zip(*(_numbers("point", point, "x,y") for point in points), strict=True)
-    model.grid.stencil(x, y, np.ones(model.grid.shape[1:], bool))
+    model.grid.stencil(np.column_stack((x, y)), np.ones(model.grid.n_points, bool))
     return x, y
 
 

@@ -39,7 +39,7 @@ def command(
     passed, condition = _report(model, given.apply(raw) if given else raw, t)
     if calibrate:
         require_new(output, logs)
-        proposal = propose_calibration(model, raw, t, condition)
+        proposal = propose_calibration(model.manifest, model.runtime.conditions[condition].inputs, raw, t)
         console.print("\nProposed calibration, gain * turn(raw - offset):", _proposal(proposal), "\nWith it:", sep="")
         passed, _ = _report(model, proposal.apply(raw), t)
         output.write_text(proposal.model_dump_json(indent=1))
@@ -63,8 +63,8 @@ def _report(model: Model, samples: Floats, t: Floats) -> tuple[bool, int]:
         if bad > TOLERATED or share > 0.5
     ]
     if shares["out of range"] > TOLERATED:
-        faults = [model.diagnose(samples, t, condition) or UNFAMILIAR]
-    elif faults and (cause := model.diagnose(samples, t, condition)) not in ("", UNFAMILIAR):
+        faults = [model.runtime.diagnose(samples, t, condition) or UNFAMILIAR]
+    elif faults and (cause := model.runtime.diagnose(samples, t, condition)) not in ("", UNFAMILIAR):
         faults.append(cause)
     if np.ptp(t) < (settle := model.manifest.memory.settle):
         faults.append(f"the log lasts {np.ptp(t):.3g}, and the tests need {settle:.3g} or more")
@@ -75,7 +75,7 @@ def _report(model: Model, samples: Floats, t: Floats) -> tuple[bool, int]:
 
 
 def _channels(model: Model, samples: Floats, frames: Estimates, condition: int) -> Table:
-    known, values = model.statistics(condition), np.ma.masked_invalid(samples.astype(np.float64))
+    known, values = model.runtime.conditions[condition].inputs, np.ma.masked_invalid(samples.astype(np.float64))
     shown = table("channel", "mean", "in training", "r.m.s.", "in training", "not used")
     figures = zip(
         values.mean(0).filled(np.nan), known.centre, values.std(0).filled(np.nan), known.deviation, strict=False

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from flumecast.cli.reading import tell, with_log_options, with_read_options
+from flumecast.cores import CORES
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
 from flumecast.model import load
-from flumecast_offline.data.passes import CORES
 from flumecast_offline.evaluation.evaluation import Setup, evaluate
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.report.evaluation.sections import evaluation_report

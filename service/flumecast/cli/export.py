@@ -59,7 +59,7 @@ def command(
         info = record.info()
         own = pinned_path(data, info.digest)
         chosen = load(model or own)
-        replay = Replay(record, chosen, _columns(read_bundle(own)[0].manifest, chosen) if model else slice(None))
+        replay = Replay(record, chosen, _columns(read_bundle(own).manifest, chosen) if model else slice(None))
         latest = -1 if info.last_seq is None else info.last_seq
         low, high = interval.seqs(latest, *(None if t is None else record.near(t) for t in (start, end)))
         if not (total := record.count(low, high)):

@@ -47,7 +47,7 @@ def _run(name: str, options: list[str]) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import typer
 
-    from flumecast.errors import FlumecastError
+    from flumecast.errors import FlumecastError, as_flags
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     try:
@@ -56,4 +56,4 @@ def _run(name: str, options: list[str]) -> None:
     except ModuleNotFoundError as error:
         sys.exit(f'Error: this needs {error.name}, which comes with the "train" extra: pip install ".[train]"')
     except (FlumecastError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {as_flags(str(error))}")

@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_origin
 import typer
 from pydantic import BaseModel, ValidationError
 
-from flumecast.errors import FlumecastError, explain
+from flumecast.errors import FlumecastError, as_flags, explain
 from flumecast.field_options import ReadOptions
 from flumecast.instruments.options import LogOptions
 from flumecast.model import Calibration
@@ -74,7 +74,7 @@ with_log_options = _flags_for(LogOptions, "log")
 
 def tell(note: str) -> None:
     erase = "\x1b[K" * sys.stderr.isatty()  # what is left of a progress line
-    print(f"Note: {note}{erase}", file=sys.stderr, flush=True)
+    print(f"Note: {as_flags(note)}{erase}", file=sys.stderr, flush=True)
 
 
 def read_calibration(path: Path | None) -> Calibration | None:

@@ -48,7 +48,7 @@ def download_model(url: str, model: str, folder: Path, token: str | None) -> Pat
         details = get(quote(model, safe="")).json()
         digest = details["digest"]
         if folder.exists():
-            if read_bundle(folder)[1] != digest:
+            if read_bundle(folder).digest != digest:
                 raise FlumecastError(f"{folder} holds another model than the server's. Choose a new folder.")
             return folder
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def download_model(url: str, model: str, folder: Path, token: str | None) -> Pat
             (draft := Path(scratch, "model")).mkdir()
             for name in (MANIFEST, *Manifest.model_validate(details["manifest"]).files):  # validated as plain names
                 (draft / name).write_bytes(get(f"{digest}/files/{name}").content)
-            if read_bundle(draft)[1] != digest:
+            if read_bundle(draft).digest != digest:
                 raise FlumecastError(f"The files of {model} changed on the server. Reload its models, and try again.")
             if not folder.exists():
                 draft.rename(folder)

@@ -19,7 +19,6 @@ from flumecast.instruments.sources.gather import gather
 from flumecast.instruments.sources.kinds import TICK, open_source
 from flumecast.model import Model
 from flumecast_offline.data.recording import Recording
-from flumecast_offline.readers.grids import grid_difference
 
 
 def feed_live(
@@ -72,14 +71,14 @@ def feed_logs(outlet: Outlet, stop: Stop, paths: list[Path], target: Target, opt
 
 def feed_frames(outlet: Outlet, stop: Stop, recording: Recording, model: Model, noise: float, pace: Pace) -> Scorer:
     """Send what the model's probes would read in each frame, and score the fields that come back."""
-    if difference := grid_difference(recording.grid, model.grid):
+    if difference := recording.grid.difference(model.grid):
         raise FlumecastError(f"{recording.name} does not fit the model {outlet.feeder.hello.model}: {difference}.")
     for note in recording.notes:
         tell(note)
     times = recording.times / model.rate if recording.time_unit is None else recording.times
     if model.time_unit is None and recording.time_unit is not None:
         times = np.arange(float(len(times)))
-    ahead = round(model.lead / np.median(np.diff(times))) if len(times) > 1 else 0
+    ahead = round(model.manifest.lead / np.median(np.diff(times))) if len(times) > 1 else 0
     scorer, random, step = Scorer(outlet.feeder, model), np.random.default_rng(0), frames_per_block(model.grid)
     for start in range(outlet.unsent(times).start, len(times), step):
         t = times[start : start + step]

@@ -8,10 +8,9 @@ from pathlib import PurePath
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions, numbers
 from flumecast.instruments.track import Column, Note, Track, is_source
-from flumecast.labels import key
+from flumecast.labels import conversion, key
 from flumecast.model import Channel
 
-_METRES_A_SECOND = {"m/s": 1.0, "cm/s": 0.01, "mm/s": 0.001}
 Spot = tuple[int, int]  # a track, and a column of it
 
 
@@ -106,10 +105,8 @@ def _fits(column: Column, log: str, channel: Channel) -> bool:
 
 
 def _unit_gain(column: Column, channel: Channel, note: Note) -> float:
-    if column.unit == channel.unit or not column.unit or not channel.unit:
-        return 1.0
-    if column.unit in _METRES_A_SECOND and channel.unit in _METRES_A_SECOND:
-        return _METRES_A_SECOND[column.unit] / _METRES_A_SECOND[channel.unit]
+    if factor := conversion(column.unit, channel.unit):
+        return factor
     note(f"Column {column.name} is in {column.unit}, but channel {channel.name} in {channel.unit}. --gain converts it.")
     return 1.0
 

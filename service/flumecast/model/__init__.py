@@ -1,9 +1,10 @@
 """The bundle format and the one inference runtime."""
 
-from flumecast.errors import FlumecastError
-from flumecast.model.bundle.manifest import Channel, Manifest
+from flumecast.model.bundle.manifest import Manifest
+from flumecast.model.channels import Channel, Role
 from flumecast.model.estimates import Estimates, Event, Health, Status
 from flumecast.model.geometry.grid import Grid
+from flumecast.model.geometry.interface import Geometry
 from flumecast.model.model import Model, load
 from flumecast.model.streaming.stream import Stream
 from flumecast.model.trust.calibration import Calibration
@@ -13,11 +14,12 @@ __all__ = [
     "Channel",
     "Estimates",
     "Event",
-    "FlumecastError",
+    "Geometry",
     "Grid",
     "Health",
     "Manifest",
     "Model",
+    "Role",
     "Status",
     "Stream",
     "load",

@@ -12,6 +12,8 @@ from flumecast.frozen import Frozen
 
 
 class Status(IntEnum):
+    """How far a frame can be trusted."""
+
     OK = 0
     DEGRADED = 1  # some channels are missing or set aside
     OUT_OF_RANGE = 2  # the samples are unlike the training flow: do not trust the field
@@ -19,6 +21,8 @@ class Status(IntEnum):
 
 
 class Health(IntEnum):
+    """Whether a channel's value was used, and why not."""
+
     OK = 0
     MISSING = 1
     SPIKE = 2
@@ -28,7 +32,10 @@ class Health(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Estimates:
-    """One row a frame. The field is `scale * mean + coefficients @ modes`, in the basis of `condition`."""
+    """One row a frame. The field is `scale * mean + coefficients @ modes`, in the basis of `condition`.
+
+    It is indexed as an array is: `estimates[10:20]` are ten frames, and `estimates[0]` is one, without that axis.
+    """
 
     t: Floats  # (frame,) float64
     coefficients: Floats  # (frame, mode) float32
@@ -44,11 +51,21 @@ class Estimates:
     def __len__(self) -> int:
         return len(self.t)
 
-    def __getitem__(self, rows: slice | Ints | Bools) -> Self:
+    def __getitem__(self, rows: int | slice | Ints | Bools | None) -> Self:
         return type(self)(*(getattr(self, name)[rows] for name in _COLUMNS))
+
+    def __repr__(self) -> str:
+        t = np.atleast_1d(self.t)
+        if not len(t):
+            return "<Estimates: no frames>"
+        when = f"{len(t):,} frames, t = {t[0]:g} to {t[-1]:g}" if len(t) > 1 else f"1 frame, t = {t[0]:g}"
+        counts = np.bincount(np.atleast_1d(self.status), minlength=len(Status))
+        statuses = ", ".join(f"{counts[status]:,} {status.name.lower()}" for status in Status if counts[status])
+        return f"<Estimates: {when}; {statuses}>"
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        """The frames of all `parts`, in order."""
         if len(parts) == 1:
             return parts[0]
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))

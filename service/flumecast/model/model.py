@@ -1,147 +1,240 @@
-"""A trained model: the only way from samples to fields."""
+"""A trained model, as its users meet it: the only way from samples to fields."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from flumecast.arrays import Floats, Ints
+from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model.bundle.folder import Bundle, damaged, read_bundle
-from flumecast.model.bundle.tensors import Statistics
-from flumecast.model.channels import channel_weights
+from flumecast.model.bundle.folder import Bundle, damaged, read_bundle, write_bundle
+from flumecast.model.channels import PROBE_COLUMNS
+from flumecast.model.description import describe_model
 from flumecast.model.estimates import Estimates
-from flumecast.model.inference.condition import Condition
 from flumecast.model.inference.engine import CPU, THREADS, Engine
-from flumecast.model.inference.gaussian import by_mask
 from flumecast.model.inference.moving import field_from_points
-from flumecast.model.streaming.stream import Stream, checked, window_of
-from flumecast.model.trust.agreement import MOST_SUSPECTS
-from flumecast.model.trust.causes import diagnose
+from flumecast.model.runtime import Runtime
+from flumecast.model.samples.datasets import dataset_fields, field_array, field_dataset, sample_dataset
+from flumecast.model.samples.numbers import as_numbers, sample_array
+from flumecast.model.samples.reading import Samples, is_labelled, table_clock, timed_samples
+from flumecast.model.streaming.stream import Stream
 
-FRAMES_A_DECODE = 128
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+    from matplotlib.axes import Axes
+
+    from flumecast_offline.evaluation.scoring import Scores
+
+MOST_MOVING_POINTS = 100_000  # more than a PIV frame has vectors; their modes still fit in memory
 
 
 def load(folder: str | PathLike[str], threads: int = THREADS, provider: str = CPU) -> "Model":
-    """Open and verify the bundle in `folder`. `threads` and `provider` are onnxruntime's, for decoding fields."""
-    path, engine = Path(folder), Engine(threads, provider)
-    bundle, digest = read_bundle(path)
+    """Open and verify the model in `folder`. `threads` and `provider` are onnxruntime's, for decoding fields.
+
+    >>> model = flumecast.load("models/jet")
+    """
+    path = Path(folder)
+    engine = Engine(threads, provider)
+    bundle = read_bundle(path)
     try:
-        return Model(bundle, engine, path, digest)
+        return Model(bundle, engine, path)
     except FlumecastError as error:
         raise damaged(path, str(error)) from None
 
 
 class Model:
-    """Thread-safe. Samples are `(time, channel)`, NaN where missing; fields are `(time, component, y, x)`."""
+    """A trained model, from `flumecast.load` or `flumecast_offline.train`. It never changes, and is thread-safe.
 
-    def __init__(self, bundle: Bundle, engine: Engine, path: Path = Path(), digest: str = "") -> None:
-        self.manifest = manifest = bundle.manifest
-        self.path, self.name, self.digest = path, path.absolute().name, digest
-        self.grid, self.components, self.channels = manifest.grid, manifest.grid.components, manifest.channels
-        self.x, self.y = np.array(self.grid.x), np.array(self.grid.y)
-        self.rate, self.time_unit, self.lead = manifest.rate, manifest.time_unit, manifest.lead
-        self.n_modes, self.conditions = manifest.n_modes, manifest.conditions
-        self.window, self.calm_window = window_of(manifest, MOST_SUSPECTS), window_of(manifest, 1)
-        self._conditions = [Condition(bundle, index, engine) for index in range(len(manifest.conditions))]
+    Samples are an array `(time, channel)` in the order of `channels`, or a DataFrame or Dataset with a column for
+    each channel's name. NaN or a mask marks a missing value. Fields are `(time, component, y, x)`, NaN in solids.
 
-    def reconstruct(self, samples: ArrayLike, t: ArrayLike | None = None) -> Floats:
-        """The field at each sample. Without `t`, samples are `1 / rate` apart."""
-        return self.decode(self.estimate(samples, t))
+    Attributes:
+        channels: in feed order; each has `name`, `probe`, `component`, `x`, `y`, `unit` and `role`.
+        components, x, y: the names and coordinates of a field's axes. `grid` has them with their units.
+        rate, time_unit: the samples in a unit of time that it was trained for; None counts frames.
+        conditions: the names of the flow conditions that it knows.
+        window: how long before a frame a sample can still affect it.
+        name, path, digest: its folder's name, its folder (None if it was never in one), and what identifies it.
+        manifest: all that it states of itself, such as its held-out `scores`.
+        runtime: its machinery, for the server and the trainer. This may change between releases.
+    """
 
-    def uncertainty(self, samples: ArrayLike, t: ArrayLike | None = None) -> Floats:
-        """The standard deviation of the error of `reconstruct`."""
-        return self.spread(self.estimate(samples, t))
+    def __init__(self, bundle: Bundle, engine: Engine, path: Path | None = None) -> None:
+        self.runtime = Runtime(bundle, engine)
+        self.manifest = bundle.manifest
+        self.channels = self.manifest.channels
+        self.grid = self.manifest.grid
+        self.components = self.grid.components
+        self.rate = self.manifest.rate
+        self.time_unit = self.manifest.time_unit
+        self.conditions = self.manifest.conditions
+        self.window = self.runtime.window
+        self.name = "model" if path is None else path.absolute().name
+        self.path = path
+        self.digest = bundle.digest
+
+    def __repr__(self) -> str:
+        return describe_model(self.name, self.manifest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.runtime.bundle, self.runtime.engine, self.path)
+
+    @property
+    def x(self) -> Floats:
+        """The ascending coordinates of a field's last axis."""
+        return self.grid.coordinates()["x"][1]
+
+    @property
+    def y(self) -> Floats:
+        """The ascending coordinates of the axis before it."""
+        return self.grid.coordinates()["y"][1]
+
+    @overload
+    def reconstruct(self, samples: NDArray[Any] | Sequence[Any], t: ArrayLike | None = None) -> Floats: ...
+    @overload
+    def reconstruct(self, samples: "xr.Dataset | xr.DataArray", t: ArrayLike | None = None) -> "xr.Dataset": ...
+    @overload
+    def reconstruct(self, samples: "pd.DataFrame", t: ArrayLike | None = None) -> "xr.Dataset": ...
+    def reconstruct(self, samples: Samples, t: ArrayLike | None = None) -> "Floats | xr.Dataset":
+        """The field at each sample: an array from an array, and from a table a Dataset with units and `status`.
+
+        `t` is numbers in `time_unit`, dates or durations. By default it is the table's time, or steps of `1 / rate`.
+
+        >>> fields = model.reconstruct(pandas.read_csv("probes.csv", index_col="time"))
+        >>> fields.u.where(fields.status == 0).mean("time").plot()
+        """
+        return self._fields(self.runtime.decode, samples, t)
+
+    @overload
+    def uncertainty(self, samples: NDArray[Any] | Sequence[Any], t: ArrayLike | None = None) -> Floats: ...
+    @overload
+    def uncertainty(self, samples: "xr.Dataset | xr.DataArray", t: ArrayLike | None = None) -> "xr.Dataset": ...
+    @overload
+    def uncertainty(self, samples: "pd.DataFrame", t: ArrayLike | None = None) -> "xr.Dataset": ...
+    def uncertainty(self, samples: Samples, t: ArrayLike | None = None) -> "Floats | xr.Dataset":
+        """The standard deviation of the error of `reconstruct`, in the same form.
+
+        >>> upper = model.reconstruct(samples) + 1.96 * model.uncertainty(samples)
+        """
+        return self._fields(self.runtime.spread, samples, t)
 
     def reconstruct_points(
-        self, x: ArrayLike, y: ArrayLike, components: Sequence[str], values: ArrayLike, condition: int = 0
+        self, x: ArrayLike, y: ArrayLike, components: Sequence[str], values: ArrayLike, condition: int | str = 0
     ) -> Floats:
-        """One field `(component, y, x)` from `values` of the named `components` at any points."""
-        return field_from_points(self.grid, self._conditions[condition], x, y, components, values)
+        """For sensors that move: one field `(component, y, x)` from `values` of the named `components` at any points.
 
-    def stream(self) -> Stream:
-        return Stream(self.manifest, self._conditions)
+        >>> model.reconstruct_points(x=[10, 20], y=[15, 25], components=["u", "v"], values=[0.3, -0.1])
+        """
+        columns = [as_numbers(x, "x"), as_numbers(y, "y"), as_numbers(values, "values")]
+        count = len(components)
+        if any(column.shape != (count,) for column in columns) or not 1 <= count <= MOST_MOVING_POINTS:
+            raise FlumecastError(
+                f"x, y, components and values must be lists of one length, from 1 to {MOST_MOVING_POINTS:,}."
+            )
+        readings = sample_array(columns[-1][None], count)[0]
+        chosen = self.runtime.conditions[self._condition_index(condition)]
+        return field_from_points(self.grid, chosen, np.column_stack(columns[:-1]), components, readings)
 
-    def estimate(self, samples: ArrayLike, t: ArrayLike | None = None) -> Estimates:
-        values, stream = checked(samples, len(self.channels)), Stream(self.manifest, self._conditions, report=False)
+    def estimate(self, samples: Samples, t: ArrayLike | None = None) -> Estimates:
+        """The first half of `reconstruct`: each frame's coefficients, status and health, which take little memory.
+
+        >>> estimates = model.estimate(samples)
+        >>> last_field = model.decode(estimates[-1])
+        """
+        values, times = timed_samples(samples, t, self)
+        stream = self.runtime.stream(report=False)
         if not len(values):
             return stream.push(np.full((1, len(self.channels)), np.nan), [0.0])[:0]
-        return stream.push(values, np.arange(len(values)) / self.rate if t is None else t)
-
-    def diagnose(self, samples: ArrayLike, t: ArrayLike, condition: int = 0) -> str:
-        """The likely cause of the misfit in `samples`, which must have one; "" if they are too few to tell."""
-        values = checked(samples, len(self.channels))[:, : self.manifest.n_probing]
-        return diagnose(self.manifest, self._conditions[condition], np.asarray(t, float), values)
+        return stream.push(values, np.arange(len(values)) / self.rate if times is None else times)
 
     def decode(self, estimates: Estimates) -> Floats:
-        if len(self._conditions) == 1 and not self.manifest.freestream and 0 < len(estimates) <= FRAMES_A_DECODE:
-            return self._conditions[0].decode(estimates.coefficients)
-        fields = np.empty((len(estimates), *self.grid.shape), np.float32)
-        for condition, rows in self._batches(estimates):
-            scale = estimates.scale[rows, None]
-            decoded = condition.decode(estimates.coefficients[rows] / scale)
-            fields[rows] = decoded * scale[..., None, None] if self.manifest.freestream else decoded
-        return fields
+        """The second half: fields `(time, component, y, x)`, or `(component, y, x)` for a single `estimates[i]`."""
+        if estimates.coefficients.ndim == 1:
+            field: Floats = self.runtime.decode(estimates[None])[0]
+            return field
+        return self.runtime.decode(estimates)
 
-    def decode_cells(self, estimates: Estimates, cells: Ints) -> Floats:
-        """`(frame, cell)` for flat indices into `(component, y, x)`."""
-        return self._decode_part(estimates, lambda own: (own.mean.take(cells), own.modes.take(cells, 1)))
+    def stream(self) -> Stream:
+        """For live samples: `stream.push(samples, t)` gives the same estimates, however the samples are cut."""
+        return self.runtime.stream()
 
-    def decode_points(self, estimates: Estimates, x: ArrayLike, y: ArrayLike) -> Floats:
-        """Virtual probes: `(frame, component, point)`, interpolated; NaN in a solid."""
-        places = np.array((x, y), float).tobytes()
-        values = self._decode_part(estimates, lambda condition: condition.at_points(places))
-        return values.reshape(len(estimates), len(self.components), np.size(x))
+    @overload
+    def read_channels(self, fields: NDArray[Any] | Sequence[Any]) -> Floats: ...
+    @overload
+    def read_channels(self, fields: "xr.Dataset | xr.DataArray") -> "xr.Dataset": ...
+    def read_channels(self, fields: Any) -> "Floats | xr.Dataset":
+        """The samples that perfect probes would give in `fields`. A free-stream channel reads the training speed.
 
-    def expand(self, coefficients: Floats, condition: int = 0) -> Floats:
-        """The fields of bare coefficients `(frame, mode)`."""
-        return self._conditions[condition].decode(coefficients)
+        An array `(time, component, y, x)` gives `(time, channel)`, and a Dataset gives one with a variable a channel.
 
-    def spread(self, estimates: Estimates) -> Floats:
-        spreads = np.empty((len(estimates), self.grid.size), np.float32)
-        for index, condition in enumerate(self._conditions):
-            own = np.flatnonzero(estimates.condition == index)
-            for mask, rows in by_mask(estimates.absent[own]):
-                spreads[own[rows]] = condition.spread(mask)
-        spreads *= estimates.scale[:, None]
-        return spreads.reshape(-1, *self.grid.shape)
+        >>> rehearsal = model.reconstruct(model.read_channels(dataset))
+        """
+        if not is_labelled(fields):
+            return self.runtime.read_channels(field_array(fields, self.grid))
+        values, time = dataset_fields(fields, self.grid)
+        return sample_dataset(self.manifest, self.runtime.read_channels(values), time)
 
-    def basis(self, condition: int = 0) -> tuple[Floats, Floats]:
-        """The mean `(component, y, x)`, NaN in solids, and the modes `(mode, component, y, x)`."""
-        return self.mean(condition), self._conditions[condition].modes.reshape(-1, *self.grid.shape)
+    def mean(self, condition: int | str = 0) -> Floats:
+        """The training frames' mean field `(component, y, x)`, for a condition's number or name."""
+        return self.runtime.mean(self._condition_index(condition)).copy()
 
-    def mean(self, condition: int = 0) -> Floats:
-        return self._conditions[condition].mean
+    def score(self, data: Any, **options: Any) -> "Scores":
+        """The error on a recording that it has not seen: a Dataset, an array or a path. Needs the `train` extra.
 
-    def fluctuation(self, condition: int = 0) -> Floats:
-        """The training frames' r.m.s. fluctuation `(component, y, x)`."""
-        return self._conditions[condition].statistics.fluctuation.reshape(self.grid.shape)
+        The probes are read from the frames, with the training noise. `options` are those of `flumecast evaluate`,
+        such as `noise`, `frames` and `probe_logs`.
 
-    def statistics(self, condition: int = 0) -> Statistics:
-        return self._conditions[condition].statistics
+        >>> model.score(other_dataset).error
+        """
+        from flumecast_offline.evaluation.evaluation import score_model
 
-    def read_channels(self, fields: Floats) -> Floats:
-        """The samples that perfect probes would give in `fields`. A free-stream channel reads the training speed."""
-        fluid = np.logical_and.reduce([condition.fluid for condition in self._conditions])
-        cells, weights = channel_weights(self.grid, self.channels[: self.manifest.n_probing], fluid)
-        samples = np.full((len(fields), len(self.channels)), self.manifest.freestream or 0, np.float32)
-        samples[:, : len(cells)] = (fields.reshape(len(fields), self.grid.size)[:, cells] * weights).sum(-1)
-        return samples
+        return score_model(self, data, **options)
 
-    def _decode_part(self, estimates: Estimates, part: Callable[[Condition], tuple[Floats, Floats]]) -> Floats:
-        """From the mean `(value,)` and modes `(mode, value)` that `part` picks of each condition."""
-        mean, modes = part(self._conditions[0])
-        values: Floats = estimates.scale[:, None] * mean + estimates.coefficients @ modes
-        for index, condition in enumerate(self._conditions[1:], 1):
-            if (rows := estimates.condition == index).any():
-                mean, modes = part(condition)
-                values[rows] = estimates.scale[rows, None] * mean + estimates.coefficients[rows] @ modes
-        return values
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model as a folder that `flumecast.load` and `flumecast serve` open. Only a model is replaced.
 
-    def _batches(self, estimates: Estimates) -> Iterator[tuple[Condition, Ints]]:
-        for index, condition in enumerate(self._conditions):
-            rows = np.flatnonzero(estimates.condition == index)
-            for start in range(0, len(rows), FRAMES_A_DECODE):
-                yield condition, rows[start : start + FRAMES_A_DECODE]
+        >>> model.save("models/jet")
+        """
+        write_bundle(Path(folder), self.runtime.bundle)
+
+    def probe_table(self) -> "pd.DataFrame":
+        """Where to put the probes: one row a channel, in feed order, indexed by its name."""
+        import pandas as pd
+
+        rows = [{name: getattr(channel, name) for name in (*PROBE_COLUMNS, "role")} for channel in self.channels]
+        return pd.DataFrame(rows).astype({"x": float, "y": float, "angle": float, "role": str}).set_index("name")
+
+    def plot(self, field: Any = None, layer: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the probes over one `field`, or by default over the r.m.s. fluctuation. Returns matplotlib's axes.
+
+        `field` is `(component, y, x)` or a Dataset at one time. `layer` is a component, "speed" or "vorticity".
+
+        >>> model.plot(fields.isel(time=-1), "vorticity")
+        """
+        from flumecast.analysis.model_plot import plot_model
+
+        return plot_model(self, field, layer, ax)
+
+    def _fields(
+        self, decode: Callable[[Estimates], Floats], samples: Samples, t: ArrayLike | None
+    ) -> "Floats | xr.Dataset":
+        estimates = self.estimate(samples, t)
+        fields = decode(estimates)
+        if not is_labelled(samples):
+            return fields
+        dataset = field_dataset(self.manifest, fields, estimates, table_clock(samples) if t is None else None)
+        return dataset.assign_attrs(model=self.name, model_digest=self.digest)
+
+    def _condition_index(self, condition: int | str) -> int:
+        if condition in self.conditions:
+            return self.conditions.index(condition)
+        if isinstance(condition, str) or not 0 <= condition < len(self.conditions):
+            raise FlumecastError(
+                f"`condition=` is {condition!r}; the model knows {', '.join(map(repr, self.conditions))}, "
+                "which are numbered from 0."
+            )
+        return condition

@@ -71,7 +71,7 @@ class Library:
     def folder(self, model: Model) -> Path:
         """Where its files are: the pinned copy if there is one, since the original may have been retrained."""
         copy = pinned_path(self._settings.data, model.digest)
-        return copy if copy.is_dir() else model.path
+        return copy if copy.is_dir() else model.path or copy
 
     def pin(self, name: str | None) -> Model:
         """The named model, with a copy in the data folder."""
@@ -89,11 +89,11 @@ class Library:
             try:
                 draft.mkdir(parents=True, exist_ok=True)
                 for name in (MANIFEST, *model.manifest.files):
-                    with (model.path / name).open("rb") as source, (draft / name).open("wb") as target:
+                    with ((model.path or copy) / name).open("rb") as source, (draft / name).open("wb") as target:
                         shutil.copyfileobj(source, target, 2**20)
                         target.flush()
                         os.fsync(target.fileno())
-                if read_bundle(draft)[1] == model.digest and not copy.is_dir():
+                if read_bundle(draft).digest == model.digest and not copy.is_dir():
                     draft.rename(copy)
             except (FileNotFoundError, FlumecastError):
                 pass  # the original is no longer what was loaded

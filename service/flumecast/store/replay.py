@@ -32,7 +32,7 @@ class Replay:
 
     def resume(self, seq: int, t: float) -> Stream:
         """A stream that has seen all it needs of the samples before `seq`, to go on at time `t` or later."""
-        for window in (self._model.calm_window, self._model.window):
+        for window in (self._model.runtime.calm_window, self._model.window):
             self._stream = self._model.stream()
             earlier = self._record.near(start := t - window)
             # One sample before the window too, so that rounding cannot cut off its edge.

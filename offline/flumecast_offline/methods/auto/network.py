@@ -70,7 +70,7 @@ def train_residual(
 
 def _damages(covariance: Floats, lags: int, channels: int, random: np.random.Generator) -> tuple[Floats, Floats]:
     """Ways to lose inputs: the matrices that impute them, and which they are."""
-    gaussian, size = Gaussian(covariance, channels), lags * channels
+    gaussian, size = Gaussian(covariance), lags * channels
     count = min(512, max(16, DAMAGE_VALUES // size**2))
     imputers, absent = np.empty((count, size, size), np.float32), np.zeros((count, lags, channels), bool)
     for imputer, mask, kind in zip(imputers, absent, random.random(count), strict=True):

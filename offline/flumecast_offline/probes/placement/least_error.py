@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from flumecast.arrays import Floats, Ints
+from flumecast.model.bundle.rules import RULES
 from flumecast.model.inference.trail import read_at
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.placement.posterior import Posterior
@@ -50,7 +51,7 @@ class _Condition:
 
         times, target = flow.times[: flow.n_fitted], basis.coefficients.astype(np.float64)
         wanted = times[:, None] - recipe.lead - _lags(flow, channels, recipe)
-        history, seen = read_at(times, target, wanted, LEAST_BRIDGE * flow.timescale.step)
+        history, seen = read_at(times, target, wanted, LEAST_BRIDGE * flow.timescale.step, RULES)
         if recipe.rig.focus:
             weight = np.where(covered(recipe.rig.focus, flow.grid), 1, OUTSIDE_FOCUS).astype(np.float32)
             overlaps = (basis.modes * np.tile(weight.ravel(), len(flow.grid.components))) @ basis.modes.T

@@ -27,7 +27,7 @@ def place(flows: Sequence[Flow], basis: Basis, recipe: Recipe) -> tuple[Channel,
     if recipe.rig.focus and not (covered(recipe.rig.focus, grid) & fluid).any():
         raise FlumecastError("The focus region holds no point with flow.")
     installed = installed_channels(grid, recipe.rig)
-    cells, weights = channel_weights(grid, installed, fluid)
+    cells, weights = channel_weights(grid, installed, fluid.ravel())
     sites = find_sites(grid, np.logical_and.reduce([flow.probeable for flow in flows]), recipe)
     if not sites.wanted:
         return tuple(installed)

@@ -40,7 +40,7 @@ def _coverage(evaluation: Evaluation) -> float:
 
 
 def _in_short(model: Model, own: Evaluation) -> str:
-    ahead = f", {model.lead:g} {model.time_unit or 'frames'} ahead" * bool(model.lead)
+    ahead = f", {model.manifest.lead:g} {model.time_unit or 'frames'} ahead" * bool(model.manifest.lead)
     error, _, alone = own.breakdown.by_frame()
     filled = error[(own.replay.estimates.history == 1) & ~np.isnan(error)]
     settled = f"{np.sqrt(np.mean(filled**2)):.3f} with a full history, " if len(filled) else ""
@@ -86,7 +86,9 @@ def _probes(model: Model, first: Evaluation) -> list[Item]:
     if all(channel.x is None for channel in model.channels):
         return []
     return [
-        Picture.of(drawing.probe_map(model.grid, model.fluctuation(first.condition), model.channels), "The probes.")
+        Picture.of(
+            drawing.probe_map(model.grid, model.runtime.fluctuation(first.condition), model.channels), "The probes."
+        )
     ]
 
 
@@ -145,7 +147,7 @@ def _status(model: Model, runs: dict[str, Evaluation]) -> list[Item]:
 
 def _data(model: Model, runs: dict[str, Evaluation]) -> list[Item]:
     manifest, first = model.manifest, next(iter(runs.values())).condition
-    mean, modes = model.basis(first)
+    mean, modes = model.runtime.mean(first), model.runtime.modes(first)
     rows = [
         (label, int(frame), float(t), *map(float, errors), in_words(Status(status).name), float(misfit))
         for label, own in runs.items()
@@ -156,7 +158,7 @@ def _data(model: Model, runs: dict[str, Evaluation]) -> list[Item]:
     ]  # fmt: skip
     columns = ("recording", "frame", "t", "error", "stated error", "error without history", "status", "misfit")
     return [
-        f"The model is {manifest.method} on {model.n_modes} {manifest.basis} modes, with digest {model.digest[:12]}.",
+        f"The model is {manifest.method} on {manifest.n_modes} {manifest.basis} modes; digest {model.digest[:12]}.",
         *(f"{label}: {note}" for label, own in runs.items() for note in own.notes),
         Picture.of(drawing.leading_modes(model.grid, modes[: drawing.SHOWN_MODES] + 0 * mean), "Its leading modes."),
         channel_table(model.grid, model.channels),

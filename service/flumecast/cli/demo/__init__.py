@@ -36,7 +36,7 @@ def command(
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="flumecast-demo-") as data:
         rig = Rig(*prepare(cache or default_folder()))
         settings = Settings(
-            models=rig.model.path.parent,
+            models=Path(str(rig.model.path)).parent,
             data=Path(data),
             host=host,
             port=port or 0,

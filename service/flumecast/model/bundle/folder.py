@@ -7,8 +7,9 @@ import shutil
 import uuid
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -16,38 +17,63 @@ from flumecast.errors import FlumecastError, explain
 from flumecast.model.bundle.manifest import FORMAT, Manifest
 
 MANIFEST = "manifest.json"
-PROBE_TABLE, PROBE_PICTURE = "probes.csv", "probes.png"
+PROBE_TABLE = "probes.csv"
+PROBE_PICTURE = "probes.png"
+FOR_PEOPLE = (PROBE_TABLE, PROBE_PICTURE)  # not hashed, and not needed to run the model
 
 
-def file_name(part: str, condition: int) -> str:
+def graph_name(part: str, condition: int) -> str:
+    """The file that holds one graph of one condition."""
     return f"{part}.{condition}.onnx" if condition else f"{part}.onnx"
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """A model's files, in memory, so that it outlives its folder."""
+
     manifest: Manifest
-    graphs: Mapping[str, bytes]
+    files: Mapping[str, bytes] = field(repr=False)  # by name; only a sealed bundle has manifest.json
 
     @classmethod
-    def of(cls, manifest: Manifest, graphs: Mapping[str, bytes]) -> "Bundle":
-        """These graphs, under a manifest that lists them."""
-        return cls(manifest.model_copy(update={"files": _hashes(graphs)}), graphs)
+    def sealed(cls, manifest: Manifest, graphs: Mapping[str, bytes], for_people: Mapping[str, bytes]) -> Self:
+        """These files, under a manifest that lists the graphs' hashes."""
+        manifest = manifest.model_copy(update={"files": _hashes(graphs)})
+        return cls(manifest, {**graphs, **for_people, MANIFEST: manifest.model_dump_json(indent=1).encode()})
+
+    @property
+    def digest(self) -> str:
+        """What identifies the model; "" until it is sealed."""
+        return hashlib.sha256(self.files[MANIFEST]).hexdigest() if MANIFEST in self.files else ""
+
+    def has_graph(self, part: str, condition: int) -> bool:
+        return graph_name(part, condition) in self.files
 
     def graph(self, part: str, condition: int) -> bytes:
-        name = file_name(part, condition)
-        if name not in self.graphs:
-            raise FlumecastError(f"its manifest does not list {name}")
-        return self.graphs[name]
+        if not self.has_graph(part, condition):
+            raise FlumecastError(f"its manifest does not list {graph_name(part, condition)}")
+        return self.files[graph_name(part, condition)]
 
 
-def read_bundle(folder: Path) -> tuple[Bundle, str]:
-    """The verified bundle, and the digest that identifies it."""
+def read_bundle(folder: Path) -> Bundle:
+    """The bundle in `folder`, with every hash checked."""
+    if not folder.exists():
+        raise FlumecastError(f"{folder} is not a model: no such folder. Training writes one.")
     if not (folder / MANIFEST).is_file():
-        fault = (
-            f"it has no {MANIFEST}, so it is half-written or something else" if folder.exists() else "no such folder"
-        )
-        raise FlumecastError(f"{folder} is not a model: {fault}. `flumecast train` writes one.")
+        raise FlumecastError(f"{folder} is not a model: it has no {MANIFEST}, so it is half-written or something else.")
     text = (folder / MANIFEST).read_bytes()
+    manifest = _parse_manifest(folder, text)
+    try:
+        graphs = {name: (folder / name).read_bytes() for name in manifest.files}
+    except FileNotFoundError as error:
+        raise damaged(folder, f"{Path(error.filename).name} is missing") from None
+    for name, digest in _hashes(graphs).items():
+        if digest != manifest.files[name]:
+            raise damaged(folder, f"{name} does not match its hash")
+    for_people = {name: (folder / name).read_bytes() for name in FOR_PEOPLE if (folder / name).is_file()}
+    return Bundle(manifest, {**graphs, **for_people, MANIFEST: text})
+
+
+def _parse_manifest(folder: Path, text: bytes) -> Manifest:
     try:
         content = json.loads(text)
     except ValueError as error:
@@ -60,16 +86,9 @@ def read_bundle(folder: Path) -> tuple[Bundle, str]:
             f"The model {folder} has format {version}, newer than this flumecast reads (up to {FORMAT}). Upgrade it."
         )
     try:
-        manifest = Manifest.model_validate(content)
-        graphs = {name: (folder / name).read_bytes() for name in manifest.files}
+        return Manifest.model_validate(content)
     except ValidationError as error:
         raise damaged(folder, f"{MANIFEST}: {explain(error)}") from None
-    except FileNotFoundError as error:
-        raise damaged(folder, f"{Path(error.filename).name} is missing") from None
-    for name, digest in _hashes(graphs).items():
-        if digest != manifest.files[name]:
-            raise damaged(folder, f"{name} does not match its hash")
-    return Bundle(manifest, graphs), hashlib.sha256(text).hexdigest()
 
 
 def damaged(folder: Path, fault: str) -> FlumecastError:
@@ -80,36 +99,39 @@ def require_replaceable(folder: Path) -> None:
     """Refuse an output folder that holds anything but an earlier model."""
     if folder.exists() and not folder.is_dir():
         raise FlumecastError(f"{folder} is a file; a model is a folder. Choose another name.")
-    ours = {MANIFEST, PROBE_TABLE, PROBE_PICTURE}
     names = sorted(path.name for path in folder.glob("*"))
-    foreign = [n for n in names if MANIFEST not in names or not (n in ours or n.endswith(".onnx"))]
-    if foreign:
-        raise FlumecastError(
-            f"{folder} holds {foreign[0]}, which is no part of a model. Move it or choose a new folder."
-        )
+    for name in names:
+        is_ours = MANIFEST in names and (name in (MANIFEST, *FOR_PEOPLE) or name.endswith(".onnx"))
+        if not is_ours:
+            raise FlumecastError(f"{folder} holds {name}, which is no part of a model. Move it or choose a new folder.")
 
 
-def write_bundle(folder: Path, bundle: Bundle, extras: Mapping[str, bytes]) -> None:
-    """Write beside `folder`, then rename, so that nobody ever sees half a model."""
+def write_bundle(folder: Path, bundle: Bundle) -> None:
+    """Write a sealed bundle beside `folder`, then rename it, so that nobody ever sees half a model."""
     require_replaceable(folder)
     folder = folder.resolve()
-    new, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}") for _ in range(2))
-    new.mkdir(parents=True)
+    draft = _hidden_beside(folder)
+    replaced = _hidden_beside(folder)
+    draft.mkdir(parents=True)
     try:
-        manifest = bundle.manifest.model_dump_json(indent=1).encode()
-        for name, content in {**bundle.graphs, **extras, MANIFEST: manifest}.items():
-            with (new / name).open("wb") as file:
+        for name, content in bundle.files.items():
+            with (draft / name).open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
         if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
-        shutil.rmtree(old, ignore_errors=True)
+            folder.rename(replaced)
+        draft.rename(folder)
+        shutil.rmtree(replaced, ignore_errors=True)
     finally:
-        shutil.rmtree(new, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _hidden_beside(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}")
 
 
 def _hashes(graphs: Mapping[str, bytes]) -> dict[str, str]:
     with ThreadPoolExecutor() as pool:
-        return dict(zip(graphs, pool.map(lambda data: hashlib.sha256(data).hexdigest(), graphs.values()), strict=True))
+        digests = pool.map(lambda content: hashlib.sha256(content).hexdigest(), graphs.values())
+        return dict(zip(graphs, digests, strict=True))

@@ -1,32 +1,22 @@
 """manifest.json: all that a bundle says about itself."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
 from flumecast.frozen import Frozen
+from flumecast.model.bundle.migrations import migrated
+from flumecast.model.bundle.rules import Rules
+from flumecast.model.channels import Channel, Role, repeated_name
 from flumecast.model.geometry.grid import Grid
 
-FORMAT = 1
-FREESTREAM = "freestream"
+FORMAT = 2
+MOST_CONDITIONS = 255  # a frame names its condition in one byte
 FileName = Annotated[str, StringConstraints(pattern=r"^[a-z_]+(\.[0-9]+)?\.onnx$")]
 
 
-class Channel(Frozen):
-    """One number that a probe measures."""
-
-    name: str
-    probe: str  # shared by the channels of one probe
-    component: str  # a component of the field, "freestream", or "signal" for an instrument known from its log alone
-    x: float | None = None
-    y: float | None = None
-    angle: float | None = None  # degrees by which the probe's axes are turned from x towards y
-    unit: str = ""
-    speed_power: float = 1  # the reading grows as the free-stream speed to this power
-
-
 class Score(Frozen):
-    """One component's figures on held-out frames, taken before the weights were refitted on all frames."""
+    """One component's figures on frames that the model had not fitted."""
 
     error: float  # r.m.s. error over r.m.s. fluctuation
     correlation: float
@@ -43,13 +33,22 @@ class Memory(Frozen):
     settle: PositiveFloat  # misfit, condition and free-stream speed are averaged over this
     stuck: PositiveFloat  # a value that holds this long is set aside
 
+    @property
+    def has_history(self) -> bool:
+        """Whether the estimator reads more than the newest sample."""
+        return len(self.lags) > 1
+
 
 class Sparsity(Frozen):
+    """The settings of an estimator that picks a few modes for each frame."""
+
     kept: PositiveInt
     ridge: PositiveFloat
 
 
 class Manifest(Frozen):
+    """docs/bundle.md describes each key."""
+
     format: int = FORMAT
     grid: Grid
     channels: tuple[Channel, ...] = Field(min_length=1)
@@ -61,24 +60,40 @@ class Manifest(Frozen):
     method: str
     refine: str | None = None
     n_modes: PositiveInt
-    conditions: tuple[str, ...] = Field(min_length=1, max_length=255)
+    conditions: tuple[str, ...] = Field(min_length=1, max_length=MOST_CONDITIONS)
     memory: Memory
+    rules: Rules
     screen: bool = True
-    sparsity: Sparsity | None = None  # for `l1`
+    sparsity: Sparsity | None = None
     network_tolerance: float | None = None  # the network is off once a larger share of its inputs is imputed
-    freestream: PositiveFloat | None = None  # the training speed; the last channel then reads today's
+    freestream: PositiveFloat | None = None  # the training speed, if a channel reads today's
     scores: dict[str, dict[str, Score]] = Field(default_factory=dict)  # by condition, then component
     provenance: dict[str, JsonValue] = Field(default_factory=dict)
     files: dict[FileName, str] = Field(default_factory=dict)  # SHA-256 by name
 
+    @model_validator(mode="before")
+    @classmethod
+    def _of_any_format(cls, content: Any) -> Any:
+        return migrated(content) if isinstance(content, dict) else content
+
     @model_validator(mode="after")
-    def _names_differ(self) -> Self:
-        names = [channel.name for channel in self.channels]
-        if len(set(names)) < len(names):
-            raise ValueError(f"two channels are named {max(names, key=names.count)!r}")
+    def _channels_fit(self) -> Self:
+        if name := repeated_name(self.channels):
+            raise ValueError(f"two channels are named {name!r}")
+        if len(self.columns(Role.FREE_STREAM)) != (self.freestream is not None):
+            raise ValueError("a training speed goes with one free-stream channel")
         return self
 
+    def columns(self, role: Role) -> list[int]:
+        """Where a sample holds the channels of this role."""
+        return [column for column, channel in enumerate(self.channels) if channel.role is role]
+
     @property
-    def n_probing(self) -> int:
-        """The channels that probe the flow: all but the free-stream speed."""
-        return len(self.channels) - (self.freestream is not None)
+    def sensing_columns(self) -> list[int]:
+        """Where a sample holds the channels that the estimator reads."""
+        return [column for column, channel in enumerate(self.channels) if channel.role.senses_flow]
+
+    @property
+    def sensing_channels(self) -> list[Channel]:
+        """The channels that the estimator reads, in its order."""
+        return [self.channels[column] for column in self.sensing_columns]

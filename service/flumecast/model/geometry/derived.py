@@ -1,32 +1,53 @@
-"""Quantities worked out from the velocity. Fields are `(..., component, y, x)`; results are `(..., y, x)`."""
+"""Quantities worked out from the velocity. Fields are `(..., component, *point_shape)`; results lack the component."""
 
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast.model.geometry.grid import Grid
+from flumecast.errors import FlumecastError
+from flumecast.model.geometry.interface import Geometry
 
 
-def has_velocity(grid: Grid) -> bool:
+def layer_units(geometry: Geometry) -> dict[str, str]:
+    """The unit of each layer that `layer` gives: the components, then what follows from them."""
+    units = dict(zip(geometry.components, geometry.units, strict=True))
+    if has_velocity(geometry):
+        units.setdefault("speed", units["u"])
+        units.setdefault("vorticity", vorticity_unit(geometry))
+    return units
+
+
+def layer(geometry: Geometry, fields: Floats, name: str) -> Floats:
+    """A component, "speed" or "vorticity". A component of that name comes first."""
+    if name in geometry.components:
+        return component(geometry, fields, name)
+    if name not in layer_units(geometry):
+        raise FlumecastError(f"There is no layer {name!r}; the field has {', '.join(layer_units(geometry))}.")
+    return speed(geometry, fields) if name == "speed" else vorticity(geometry, fields)
+
+
+def has_velocity(geometry: Geometry) -> bool:
     """Whether `speed` and `vorticity` exist for this field."""
-    return {"u", "v"} <= set(grid.components)
+    return {"u", "v"} <= set(geometry.components)
 
 
-def speed(grid: Grid, fields: Floats) -> Floats:
+def speed(geometry: Geometry, fields: Floats) -> Floats:
     """The length of (u, v), or of (u, v, w) in a stereo field."""
-    names = "uvw" if "w" in grid.components else "uv"
-    squares = np.square(fields[..., [grid.component_index(name) for name in names], :, :])
-    return np.asarray(np.sqrt(squares.sum(-3)))
+    names = "uvw" if "w" in geometry.components else "uv"
+    return np.asarray(np.sqrt(sum(np.square(component(geometry, fields, name)) for name in names)))
 
 
-def vorticity(grid: Grid, fields: Floats) -> Floats:
+def vorticity(geometry: Geometry, fields: Floats) -> Floats:
     """Positive where the fluid turns anticlockwise in the picture, whichever way y points."""
-    u, v = (fields[..., grid.component_index(name), :, :] for name in "uv")
-    curl = _slope(v, grid.x) - _slope(u.swapaxes(-1, -2), grid.y).swapaxes(-1, -2)
-    return -curl if grid.y_down else curl
+    u = component(geometry, fields, "u")
+    v = component(geometry, fields, "v")
+    curl = geometry.derivative(v, "x") - geometry.derivative(u, "y")
+    return -curl if geometry.y_down else curl
 
 
-def vorticity_unit(grid: Grid) -> str:
-    velocity, length = grid.units[grid.component_index("u")], grid.length_unit
+def vorticity_unit(geometry: Geometry) -> str:
+    """The unit of `vorticity`; "" if it is unknown."""
+    velocity = geometry.units[geometry.component_index("u")]
+    length = geometry.length_unit
     if not (velocity and length):
         return ""
     travelled, per, time = velocity.partition("/")
@@ -35,10 +56,7 @@ def vorticity_unit(grid: Grid) -> str:
     return f"1/{time}" if travelled == length else f"{velocity} per {length}"
 
 
-def _slope(values: Floats, axis: tuple[float, ...]) -> Floats:
-    """The derivative along the last axis: second order, but one-sided beside a NaN or an edge."""
-    steps = np.diff(axis, prepend=np.nan, append=np.nan).astype(values.dtype)
-    slopes = np.diff(values, prepend=values[..., :1], append=values[..., -1:]) / steps
-    behind, ahead = slopes[..., :-1], slopes[..., 1:]
-    central = (behind * steps[1:] + ahead * steps[:-1]) / (steps[1:] + steps[:-1])
-    return np.where(np.isnan(behind), ahead, np.where(np.isnan(ahead), behind, central))
+def component(geometry: Geometry, fields: Floats, name: str) -> Floats:
+    """One component, as a view."""
+    values: Floats = np.moveaxis(fields, -len(geometry.shape), 0)[geometry.component_index(name)]
+    return values

@@ -1,57 +1,99 @@
-"""Where a field's values lie, and how to read one between grid points."""
+"""A plane, rectangular grid, whose spacing may vary."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from flumecast.arrays import Bools, Floats, Ints
 from flumecast.errors import FlumecastError
-from flumecast.frozen import Frozen
+from flumecast.model.geometry.interface import Geometry
+
+EDGE_SLACK = 0.01  # cells: a place typed with few digits may lie just past the edge
+ON_A_LINE = 1e-3  # cells: a place this near a grid line is on it, so that its neighbours take no part
+SAME_PLACE = 0.05  # cells: two programs round one grid's coordinates differently
+LEAST_WEIGHT = 1e-6  # with less of its weight in the fluid, a place is inside a solid
 
 
-class Grid(Frozen):
-    """Fields are `(component, y, x)` on ascending coordinates. A unit is "" where it is unknown."""
+class Grid(Geometry):
+    """Fields are `(component, y, x)` on ascending coordinates."""
 
-    components: tuple[str, ...]
     x: tuple[float, ...]
     y: tuple[float, ...]
-    units: tuple[str, ...]  # one a component
-    length_unit: str = ""
-    y_down: bool = False  # y and v grow towards the bottom of the picture
+
+    def __repr__(self) -> str:
+        extents = f"x {self.x[0]:g} to {self.x[-1]:g}, y {self.y[0]:g} to {self.y[-1]:g} {self.length_unit}"
+        return f"<Grid: {self.describe()}; {extents.strip()}>"
+
+    __str__ = __repr__
 
     @property
-    def shape(self) -> tuple[int, int, int]:
-        return len(self.components), len(self.y), len(self.x)
+    def dimensions(self) -> tuple[str, ...]:
+        return "y", "x"
 
     @property
-    def size(self) -> int:
-        return len(self.components) * len(self.y) * len(self.x)
+    def point_shape(self) -> tuple[int, ...]:
+        return len(self.y), len(self.x)
 
-    def component_index(self, name: str) -> int:
-        if name not in self.components:
-            raise FlumecastError(f"There is no component {name!r}; the field has {', '.join(self.components)}.")
-        return self.components.index(name)
+    def coordinates(self) -> dict[str, tuple[str, Floats]]:
+        return {"y": ("y", np.array(self.y)), "x": ("x", np.array(self.x))}
 
-    def stencil(self, x: ArrayLike, y: ArrayLike, fluid: Bools) -> tuple[Ints, Floats]:
-        """Bilinear interpolation at points: flat `(y, x)` cells and weights, both `(point, 4)`.
+    def positions(self) -> Floats:
+        x, y = np.meshgrid(self.x, self.y)
+        return np.column_stack((x.ravel(), y.ravel()))
 
-        Corners outside `fluid` `(y, x)` are left out; a point with none left has NaN weights.
-        """
-        (left, right, across), (low, high, up) = _bracket("x", self.x, x), _bracket("y", self.y, y)
-        cells = np.stack([row * len(self.x) + column for row in (low, high) for column in (left, right)], -1)
-        weights = np.stack([a * b for a in (1 - up, up) for b in (1 - across, across)], -1) * fluid.ravel()[cells]
-        total = weights.sum(-1, keepdims=True)
+    def stencil(self, places: Floats, fluid: Bools) -> tuple[Ints, Floats]:
+        """Bilinear, from four corners."""
+        left, right, across = _bracket("x", self.x, places[:, 0])
+        low, high, up = _bracket("y", self.y, places[:, 1])
+        corners = np.stack([row * len(self.x) + column for row in (low, high) for column in (left, right)], -1)
+        weights = np.stack([in_y * in_x for in_y in (1 - up, up) for in_x in (1 - across, across)], -1)
+        weights = weights * fluid[corners]
         # Weightless corners repeat the heaviest, so that a solid's NaN is never multiplied in.
-        cells = np.where(weights > 0, cells, np.take_along_axis(cells, weights.argmax(-1)[:, None], -1))
-        return cells, weights / np.where(total > 1e-6, total, np.nan)
+        heaviest = np.take_along_axis(corners, weights.argmax(-1)[:, None], -1)
+        corners = np.where(weights > 0, corners, heaviest)
+        total = weights.sum(-1, keepdims=True)
+        return corners, weights / np.where(total > LEAST_WEIGHT, total, np.nan)
+
+    def derivative(self, values: Floats, axis: str) -> Floats:
+        """Second order, but one-sided beside a solid or an edge."""
+        if axis == "x":
+            return _slope(values, self.x)
+        return _slope(values.swapaxes(-1, -2), self.y).swapaxes(-1, -2)
+
+    def describe_points(self) -> str:
+        return f"{len(self.y)} by {len(self.x)} points"
+
+    def displacement(self, other: Geometry) -> str:
+        if not isinstance(other, Grid):
+            return "only one is a plane grid"
+        for name, line, other_line in (("x", self.x, other.x), ("y", self.y, other.y)):
+            if line != other_line and not np.allclose(line, other_line, rtol=0, atol=SAME_PLACE * _cell(line)):
+                return (
+                    f"{name} runs from {line[0]:g} to {line[-1]:g} in one "
+                    f"and from {other_line[0]:g} to {other_line[-1]:g} in the other"
+                )
+        return ""
 
 
-def _bracket(name: str, axis: tuple[float, ...], at: ArrayLike) -> tuple[Ints, Ints, Floats]:
-    points = np.atleast_1d(np.asarray(at, float))
-    slack = 0.01 * (axis[-1] - axis[0]) / len(axis)  # for coordinates typed with few digits
-    outside = ~((points >= axis[0] - slack) & (points <= axis[-1] + slack))
+def _cell(line: tuple[float, ...]) -> float:
+    return (line[-1] - line[0]) / len(line)
+
+
+def _bracket(name: str, line: tuple[float, ...], places: Floats) -> tuple[Ints, Ints, Floats]:
+    """The grid lines before and after each place, and how far from the one to the other it lies."""
+    slack = EDGE_SLACK * _cell(line)
+    outside = ~((places >= line[0] - slack) & (places <= line[-1] + slack))
     if outside.any():
-        raise FlumecastError(f"{name} = {points[outside][0]:g} is outside the field, {axis[0]:g} to {axis[-1]:g}.")
-    position = np.interp(points, axis, np.arange(len(axis)))
-    position = np.where(np.abs(position - position.round()) < 1e-3, position.round(), position)
+        raise FlumecastError(f"{name} = {places[outside][0]:g} is outside the field, {line[0]:g} to {line[-1]:g}.")
+    position = np.interp(places, line, np.arange(len(line)))
+    position = np.where(np.abs(position - position.round()) < ON_A_LINE, position.round(), position)
     before = position.astype(int)
-    return before, np.minimum(before + 1, len(axis) - 1), position - before
+    return before, np.minimum(before + 1, len(line) - 1), position - before
+
+
+def _slope(values: Floats, line: tuple[float, ...]) -> Floats:
+    """Along the last axis."""
+    steps = np.diff(line, prepend=np.nan, append=np.nan).astype(values.dtype)
+    slopes = np.diff(values, prepend=values[..., :1], append=values[..., -1:]) / steps
+    behind = slopes[..., :-1]
+    ahead = slopes[..., 1:]
+    central = (behind * steps[1:] + ahead * steps[:-1]) / (steps[1:] + steps[:-1])
+    return np.where(np.isnan(behind), ahead, np.where(np.isnan(ahead), behind, central))

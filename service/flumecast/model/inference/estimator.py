@@ -1,25 +1,45 @@
 """estimator.onnx: the one stage that differs from method to method."""
 
+from collections.abc import Mapping
+from typing import Protocol
+
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.manifest import Sparsity
+from flumecast.model.bundle.rules import Rules
+from flumecast.model.bundle.tensors import SparseLibrary
 from flumecast.model.inference.engine import Engine, Graph
 from flumecast.model.inference.sparse import threshold_fit
 
 
-class EstimatorGraph:
-    def __init__(self, content: bytes, centre: Floats, sparsity: Sparsity | None, library: Floats) -> None:
-        self._graph = Graph(content, Engine())  # too small to gain from threads or a GPU
-        self._centre, self._sparsity, self._library = centre, sparsity, library
-        self._has_network = "gate" in self._graph.shapes
-
+class EstimatorGraph(Protocol):
     def __call__(self, fluctuations: Floats, absent: Bools, use_network: Bools) -> Floats:
         """Coefficients `(frame, mode)` from complete readings less their centre `(frame, input)`."""
-        if self._sparsity:
-            sparse = threshold_fit(fluctuations, self._library, self._sparsity)
-            return self._graph(sparse_coefficients=sparse.astype(np.float32))
-        readings = (fluctuations + self._centre).astype(np.float32)
-        if not self._has_network:
-            return self._graph(readings=readings)
-        return self._graph(readings=readings, absent=absent.astype("f4"), gate=use_network[:, None].astype("f4"))
+
+
+def load_estimator(
+    content: bytes, centre: Floats, sparsity: Sparsity | None, tensors: Mapping[str, Floats], rules: Rules
+) -> EstimatorGraph:
+    """`centre` is by input, and `tensors` are those of statistics.onnx."""
+    graph = Graph(content, Engine())  # too small to gain from threads or a GPU
+
+    def from_readings(fluctuations: Floats, absent: Bools, use_network: Bools) -> Floats:
+        return graph(readings=(fluctuations + centre).astype(np.float32))
+
+    def with_network(fluctuations: Floats, absent: Bools, use_network: Bools) -> Floats:
+        return graph(
+            readings=(fluctuations + centre).astype(np.float32),
+            absent=absent.astype(np.float32),
+            gate=use_network[:, None].astype(np.float32),
+        )
+
+    if sparsity is None:
+        return with_network if "gate" in graph.shapes else from_readings
+    library = SparseLibrary.pick(tensors).probed_modes
+
+    def after_solving(fluctuations: Floats, absent: Bools, use_network: Bools) -> Floats:
+        coefficients = threshold_fit(fluctuations, library, sparsity, rules.surviving_share)
+        return graph(sparse_coefficients=coefficients.astype(np.float32))
+
+    return after_solving

@@ -1,4 +1,4 @@
-"""The inputs as one Gaussian: what a missing one probably is, and how well each channel agrees with the rest."""
+"""Values as one Gaussian of zero mean: what the missing ones probably are, and how likely the rest."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,19 +8,9 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats, Ints
 
-CACHE_BYTES = 32 << 20
-# In channel deviations. Without it a laminar flow, whose channels predict each other exactly, would tolerate nothing.
-RESIDUAL_FLOOR = 0.15
-
-
-@dataclass(frozen=True, slots=True)
-class _Solution:
-    """The inverse for one mask, of whichever is smaller: the missing inputs' precision or the others' covariance."""
-
-    missing: Ints
-    present: Ints | None
-    inverse: Floats
-    lost: float
+CACHE_BYTES = 32 << 20  # for the inverses of recent masks, which a flickering channel keeps bringing back
+FEWEST_CACHED = 8  # masks, however large their inverses
+MOST_CACHED = 4096  # masks, however small: past this their keys outweigh them
 
 
 def by_mask(absent: Bools) -> Iterator[tuple[Bools, list[int]]]:
@@ -32,85 +22,98 @@ def by_mask(absent: Bools) -> Iterator[tuple[Bools, list[int]]]:
 
 
 class Gaussian:
-    def __init__(self, covariance: Floats, channels: int, sensitivity: Floats | None = None) -> None:
-        self.covariance, self.precision, self._channels = covariance, np.linalg.inv(covariance), channels
-        self._sensitivity = np.zeros_like(covariance) if sensitivity is None else sensitivity
-        self._residual_maps = self._find_residual_maps()
-        self._solve = lru_cache(min(4096, max(8, CACHE_BYTES // (2 * covariance.size))))(self._solve_afresh)
+    """`sensitivity` is the quadratic form that says what an error in the values costs; by default nothing."""
 
-    def fill(self, inputs: Floats, absent: Bools) -> Floats:
-        """Put conditional means into `inputs` `(frame, input)` where `absent`; return the mean square field lost."""
-        lost = np.zeros(len(inputs))
+    def __init__(self, covariance: Floats, sensitivity: Floats | None = None) -> None:
+        self.covariance = covariance
+        self.precision = np.linalg.inv(covariance)
+        if sensitivity is None:
+            sensitivity = np.zeros_like(covariance)
+        inverse_bytes = 2 * covariance.size  # float64, and at most half as wide
+        cached = min(MOST_CACHED, max(FEWEST_CACHED, CACHE_BYTES // inverse_bytes))
+        self._solve = lru_cache(cached)(_Solver(covariance, self.precision, sensitivity).solve)
+
+    def fill(self, values: Floats, absent: Bools) -> Floats:
+        """Put conditional means into `values` `(frame, value)` where `absent`. Returns each frame's expected cost."""
+        cost = np.zeros(len(values))
         if not absent.any():
-            return lost
-        inputs[absent] = 0
-        for mask, rows in by_mask(absent):
-            solution, known = self._solve(mask.tobytes()), inputs[rows]
-            if solution.present is None:
-                known[:, solution.missing] = -(known @ self.precision[solution.missing].T) @ solution.inverse
-            else:
-                expected = known[:, solution.present] @ solution.inverse @ self.covariance[solution.present]
-                known[:, solution.missing] = expected[:, solution.missing]
-            inputs[rows], lost[rows] = known, solution.lost
-        return lost
-
-    def residuals(self, inputs: Floats) -> tuple[Floats, Floats]:
-        """`(frame, channel)` twice: the distance of the present value from what the other channels predict, in
-        standard deviations, and the mean square misfit that would go with the channel's whole window.
-
-        One bad channel raises its neighbours' distances too, but the second figure is greatest for the culprit.
-        """
-        whitening, present = self._residual_maps
-        own = (inputs @ whitening).reshape(len(inputs), self._channels, -1)
-        return np.abs(np.vecdot(own, present)), np.vecdot(own, own) / own.shape[2]
-
-    def surprise(self, inputs: Floats, absent: Bools) -> Floats:
-        """Minus the log-likelihood of filled `inputs`, up to a constant, with heavy tails so that bursts count less."""
-        freedom, present = 4, absent.shape[1] - absent.sum(1)
-        distance = ((inputs @ self.precision) * inputs).sum(1)
-        volume = np.empty(len(inputs))
+            return cost
+        values[absent] = 0
         for mask, rows in by_mask(absent):
             solution = self._solve(mask.tobytes())
-            own = -np.linalg.slogdet(solution.inverse)[1]
-            volume[rows] = own + self._log_determinant if solution.present is None else own
-        surprise: Floats = 0.5 * (volume + (freedom + present) * np.log1p(distance / freedom))
+            block = values[rows]
+            if solution.present is None:
+                block[:, solution.missing] = -(block @ self.precision[solution.missing].T) @ solution.inverse
+            else:
+                expected = block[:, solution.present] @ solution.inverse @ self.covariance[solution.present]
+                block[:, solution.missing] = expected[:, solution.missing]
+            values[rows] = block
+            cost[rows] = solution.cost
+        return cost
+
+    def surprise(self, values: Floats, absent: Bools, freedom: float) -> Floats:
+        """Minus the log-likelihood of filled `values`, up to a constant, with the tails of Student's t."""
+        present = absent.shape[1] - absent.sum(1)
+        distance = ((values @ self.precision) * values).sum(1)
+        log_volume = np.empty(len(values))
+        for mask, rows in by_mask(absent):
+            solution = self._solve(mask.tobytes())
+            of_block = -np.linalg.slogdet(solution.inverse)[1]
+            log_volume[rows] = of_block + self._log_determinant if solution.present is None else of_block
+        surprise: Floats = 0.5 * (log_volume + (freedom + present) * np.log1p(distance / freedom))
         return surprise
 
     def imputer(self, mask: Bools) -> Floats:
-        """The matrix by which `fill` multiplies inputs that lack those in `mask`."""
+        """The matrix by which `fill` multiplies values that lack those in `mask`."""
         matrix = np.eye(len(mask))
-        matrix[:, mask] -= self.precision[mask].T @ self.doubt(mask)
+        matrix[:, mask] -= self.precision[mask].T @ self.missing_covariance(mask)
         return matrix
 
-    def doubt(self, mask: Bools) -> Floats:
-        """The covariance of the missing inputs, given the others."""
+    def missing_covariance(self, mask: Bools) -> Floats:
+        """The covariance of the values in `mask`, given the others."""
         return np.linalg.inv(self.precision[np.ix_(mask, mask)])
-
-    def _solve_afresh(self, key: bytes) -> _Solution:
-        mask = np.frombuffer(key, bool)
-        missing, present = np.flatnonzero(mask), np.flatnonzero(~mask)
-        if len(missing) <= len(present):
-            inverse = np.linalg.inv(_block(self.precision, missing))
-            return _Solution(missing, None, inverse, float(np.vdot(inverse, _block(self._sensitivity, missing))))
-        inverse, (total, explained) = np.linalg.inv(_block(self.covariance, present)), self._explained
-        return _Solution(
-            missing, present, inverse, max(0.0, total - float(np.vdot(inverse, _block(explained, present))))
-        )
-
-    @cached_property
-    def _explained(self) -> tuple[float, Floats]:
-        return float(np.vdot(self.covariance, self._sensitivity)), self.covariance @ self._sensitivity @ self.covariance
 
     @cached_property
     def _log_determinant(self) -> float:
         return float(np.linalg.slogdet(self.covariance)[1])
 
-    def _find_residual_maps(self) -> tuple[Floats, Floats]:
-        own = np.arange(len(self.precision)).reshape(-1, self._channels).T  # (channel, lag)
-        factor = np.linalg.inv(np.linalg.cholesky(self.precision[own[:, :, None], own[:, None, :]]))
-        whitening, present = (factor @ self.precision[own]).reshape(len(self.precision), -1).T, factor[:, :, 0]
-        scale = np.sqrt(np.vecdot(present, present) + RESIDUAL_FLOOR**2)
-        return np.ascontiguousarray(whitening), present / scale[:, None]
+
+@dataclass(frozen=True, slots=True)
+class _Solution:
+    """The inverse for one mask, of whichever is smaller: the missing values' precision or the others' covariance."""
+
+    missing: Ints
+    present: Ints | None  # None if the inverse is of the missing values' precision
+    inverse: Floats
+    cost: float
+
+
+class _Solver:
+    """Apart from `Gaussian`, so that the cache of its results ties no cycle."""
+
+    def __init__(self, covariance: Floats, precision: Floats, sensitivity: Floats) -> None:
+        self._covariance = covariance
+        self._precision = precision
+        self._sensitivity = sensitivity
+
+    def solve(self, mask_bytes: bytes) -> _Solution:
+        mask = np.frombuffer(mask_bytes, bool)
+        missing = np.flatnonzero(mask)
+        present = np.flatnonzero(~mask)
+        if len(missing) <= len(present):
+            inverse = np.linalg.inv(_block(self._precision, missing))
+            return _Solution(missing, None, inverse, float(np.vdot(inverse, _block(self._sensitivity, missing))))
+        inverse = np.linalg.inv(_block(self._covariance, present))
+        saved = float(np.vdot(inverse, _block(self._saving, present)))
+        return _Solution(missing, present, inverse, max(0.0, self._cost_of_all - saved))
+
+    @cached_property
+    def _cost_of_all(self) -> float:
+        return float(np.vdot(self._covariance, self._sensitivity))
+
+    @cached_property
+    def _saving(self) -> Floats:
+        return self._covariance @ self._sensitivity @ self._covariance
 
 
 def _block(matrix: Floats, index: Ints) -> Floats:

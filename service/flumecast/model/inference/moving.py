@@ -3,36 +3,35 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model.geometry.grid import Grid
+from flumecast.model.geometry.interface import Geometry
 from flumecast.model.inference.condition import Condition
-from flumecast.model.streaming.stream import checked
-
-MOST_POINTS = 100_000
 
 
 def field_from_points(
-    grid: Grid, condition: Condition, x: ArrayLike, y: ArrayLike, components: Sequence[str], values: ArrayLike
+    geometry: Geometry, condition: Condition, places: Floats, components: Sequence[str], readings: Floats
 ) -> Floats:
-    """Gappy least squares, regularised by the modes' training covariance, so any number of points will do."""
-    sizes = {np.shape(column) for column in (x, y, components, values)}
-    if sizes != {(len(components),)} or not 1 <= len(components) <= MOST_POINTS:
-        raise FlumecastError(f"x, y, components and values must be lists of one length, from 1 to {MOST_POINTS:,}.")
-    readings, known = checked(np.asarray(values)[None], len(components))[0], condition.statistics
-    cells, weights = grid.stencil(x, y, condition.fluid)
-    cells = cells + np.array([grid.component_index(name) for name in components])[:, None] * condition.mean[0].size
-    solid = np.isnan(weights[:, 0]) & ~np.isnan(readings)
-    if solid.any():
-        raise FlumecastError(f"Point {solid.argmax()} is where the training recording has no flow.")
+    """Gappy least squares, regularised by the modes' training covariance, so any number of points will do.
+
+    `places` is `(reading, axis)`; a NaN reading is left out.
+    """
+    decoder = condition.decoder
+    points, weights = geometry.stencil(places, decoder.fluid)
+    cells = points + np.array([[geometry.component_index(name)] for name in components]) * geometry.n_points
     usable = ~np.isnan(readings)
-    cells, weights = cells[usable], weights[usable]
-    noise = np.sqrt((known.unexplained_variance[cells] * weights).sum(1))
-    probed = sum(condition.modes[:, cells[:, k]] * weights[:, k] for k in range(4)) / noise
-    misses = (readings[usable] - (condition.mean.ravel()[cells] * weights).sum(1)) / noise
-    prior = known.mode_covariance
-    coefficients = np.linalg.solve(prior @ (probed @ probed.T) + np.eye(len(prior)), prior @ (probed @ misses))
-    field: Floats = condition.decode(coefficients[None])[0]
+    in_solid = np.isnan(weights[:, 0]) & usable
+    if in_solid.any():
+        raise FlumecastError(f"Point {in_solid.argmax()} is where the training recording has no flow.")
+    cells = cells[usable]
+    weights = weights[usable]
+
+    noise = np.sqrt((condition.field.unexplained_variance[cells] * weights).sum(1))
+    fluctuations = (readings[usable] - (decoder.mean[cells] * weights).sum(1)) / noise
+    # A neighbour at a time, since all of them at once would be several times the memory.
+    probed = sum(decoder.modes[:, cell] * weight for cell, weight in zip(cells.T, weights.T, strict=True)) / noise
+    prior = condition.field.mode_covariance
+    coefficients = np.linalg.solve(prior @ (probed @ probed.T) + np.eye(len(prior)), prior @ (probed @ fluctuations))
+    field: Floats = decoder(coefficients[None])[0]
     return field

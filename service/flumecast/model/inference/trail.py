@@ -3,17 +3,19 @@
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
+from flumecast.model.bundle.rules import Rules
 
-# As shares of the bridge: a sample this near a wanted time is that time's value, or serves if none can be interpolated.
-SAME_TIME, NEAR_ENOUGH = 0.004, 0.03
+SPARE_ROWS = 16  # so that a short trail is not copied at every sample
 
 
 class Trail:
-    """Timed rows, holding at least the last `span` and one row before it."""
+    """Timed rows of `shape`, holding at least the last `span` and one row before it. It starts with `first`."""
 
     def __init__(self, shape: tuple[int, ...], span: float, first: float = np.nan) -> None:
-        self._span, self._size = span, 1
-        self._times, self._rows = np.full(1, -np.inf), np.full((1, *shape), first)
+        self._span = span
+        self._size = 1
+        self._times = np.full(1, -np.inf)
+        self._rows = np.full((1, *shape), first)
 
     @property
     def times(self) -> Floats:
@@ -25,22 +27,30 @@ class Trail:
 
     def extend(self, t: Floats, rows: Floats) -> None:
         if self._size + len(t) > len(self._times):
-            start = max(int(self.times.searchsorted(t[0] - self._span)) - 1, 0)
-            old_times, old_rows = self.times[start:], self.rows[start:]
-            self._size = len(old_times)
-            capacity = 2 * self._size + len(t) + 16
-            self._times, self._rows = np.empty(capacity), np.empty((capacity, *rows.shape[1:]))
-            self._times[: self._size], self._rows[: self._size] = old_times, old_rows
+            self._make_room(t)
         end = self._size + len(t)
-        self._times[self._size : end], self._rows[self._size : end] = t, rows
+        self._times[self._size : end] = t
+        self._rows[self._size : end] = rows
         self._size = end
+
+    def _make_room(self, t: Floats) -> None:
+        start = max(int(self.times.searchsorted(t[0] - self._span)) - 1, 0)
+        kept_times = self.times[start:]
+        kept_rows = self.rows[start:]
+        self._size = len(kept_times)
+        capacity = 2 * self._size + len(t) + SPARE_ROWS
+        self._times = np.empty(capacity)
+        self._rows = np.empty((capacity, *kept_rows.shape[1:]))
+        self._times[: self._size] = kept_times
+        self._rows[: self._size] = kept_rows
 
 
 class RunningSum:
     """For each row, the sum of the rows in the `span` up to it."""
 
     def __init__(self, shape: tuple[int, ...], span: float) -> None:
-        self._span, self._totals = span, Trail(shape, span, first=0.0)
+        self._span = span
+        self._totals = Trail(shape, span, first=0.0)
 
     def add(self, t: Floats, rows: Floats) -> Floats:
         totals: Floats = (rows if len(t) == 1 else rows.cumsum(0)) + self._totals.rows[-1]
@@ -48,27 +58,30 @@ class RunningSum:
         return totals - self._totals.rows.take(self._totals.times.searchsorted(t - self._span) - 1, 0)
 
 
-def read_at(times: Floats, rows: Floats, wanted: Floats, bridge: float) -> tuple[Floats, Bools]:
+def read_at(times: Floats, rows: Floats, wanted: Floats, bridge: float, rules: Rules) -> tuple[Floats, Bools]:
     """`rows` `(sample, channel)` at `wanted` times `(frame, lag)`, and which of those times the samples cover.
 
     Values are interpolated between samples at most `bridge` apart and are NaN elsewhere.
     """
-    after = times.searchsorted(wanted - SAME_TIME * bridge)
+    same_time = rules.same_time * bridge
+    after = times.searchsorted(wanted - same_time)
     after[:, 0] = times.searchsorted(wanted[:, 0])  # the present is never an earlier sample, however fast the feed
     ahead = times.take(after, mode="clip") - wanted
     values = rows.take(after, 0, mode="clip")
-    covered: Bools = np.abs(ahead) <= SAME_TIME * bridge
+    covered: Bools = np.abs(ahead) <= same_time
     if covered.all():
         return values, covered
+
     between = ~covered
-    later, ahead = after[between], ahead[between]
+    later = after[between]
     behind = np.where(later > 0, wanted[between] - times[later - 1], np.inf)
-    ahead = np.where(later < len(times), ahead, np.inf)
+    ahead = np.where(later < len(times), ahead[between], np.inf)
     bridged = ahead + behind <= bridge
     share = np.where(bridged, ahead / np.where(bridged, ahead + behind, np.inf), 0)[:, None]
-    earlier, following = rows[later - 1], values[between]
+    earlier = rows[later - 1]
+    following = values[between]
     nearest = np.where((behind < ahead)[:, None], earlier, following)
-    covered[between] = bridged | (np.minimum(ahead, behind) <= NEAR_ENOUGH * bridge)
+    covered[between] = bridged | (np.minimum(ahead, behind) <= rules.near_enough * bridge)
     values[between] = np.where(bridged[:, None], following + share * (earlier - following), nearest)
     values[~covered] = np.nan
     return values, covered

@@ -1,131 +1,106 @@
-"""Proposes each probe's offset, gain and rotation by matching a short recording's statistics to the PIV's.
-
-A recording of a few periods is a rough sample, so a correction is proposed only where it explains more than chance.
-"""
+"""Proposes each probe's offset, gain and rotation by matching a short recording's statistics to the PIV's."""
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 
-from flumecast.arrays import Floats
+from flumecast.arrays import Floats, Ints
 from flumecast.errors import FlumecastError
+from flumecast.model.bundle.manifest import Manifest
+from flumecast.model.bundle.tensors import InputStatistics
 from flumecast.model.inference.trail import read_at
-from flumecast.model.model import Model
 from flumecast.model.trust.calibration import Calibration, ProbeCalibration
+from flumecast.model.trust.simplest_fit import simplest_correction
 
-FEWEST_PERIODS, DRAWS_A_PERIOD, MOST_DRAWS = 3, 2, 400
-PRICE = 9.0  # in chi-square, of each number proposed: three standard errors
-MOST_SAMPLES, STEPS, SWEEPS = 5000, 12, 2
+FEWEST_SETTLING_TIMES = 3  # a shorter log has no statistics to speak of
+ACCURATE_SETTLING_TIMES = 30  # find a gain within about 10%
+DRAWS_A_SETTLING_TIME = 2  # independent ones: the flow forgets itself in about half of it
+MOST_DRAWS = 400  # past this, the PIV's own statistics are no better known than the log's
+MOST_SAMPLES = 5000  # many more than the draws, so thinning to this loses nothing
+SWEEPS = 2  # a probe is fitted against the others, which the first sweep corrects
 
 
-def propose_calibration(model: Model, samples: Floats, t: Floats, condition: int = 0) -> Calibration:
-    memory, known, count = model.manifest.memory, model.statistics(condition), model.manifest.n_probing
-    if np.ptp(t) < FEWEST_PERIODS * memory.settle:
+def propose_calibration(manifest: Manifest, usual: InputStatistics, samples: Floats, t: Floats) -> Calibration:
+    """From raw `samples` `(time, channel)` of the flow whose inputs in training were `usual`."""
+    memory = manifest.memory
+    duration = float(np.ptp(t))
+    if duration < FEWEST_SETTLING_TIMES * memory.settle:
         raise FlumecastError(
-            f"The log lasts {np.ptp(t):.3g}; calibrating needs {FEWEST_PERIODS * memory.settle:.3g} or more, "
-            f"and about {30 * memory.settle:.3g} to be accurate."
+            f"The log lasts {duration:.3g}; calibrating needs {FEWEST_SETTLING_TIMES * memory.settle:.3g} or more, "
+            f"and about {ACCURATE_SETTLING_TIMES * memory.settle:.3g} to be accurate."
         )
-    draws = min(DRAWS_A_PERIOD * float(np.ptp(t)) / memory.settle, MOST_DRAWS, len(t))
-    names = tuple(channel.name for channel in model.channels)
-    columns: dict[str, list[int]] = {}
-    for column, channel in enumerate(model.channels[:count]):
-        if np.isfinite(samples[:, column]).mean() > 0.5 and np.nanstd(samples[:, column]) > 0:
-            columns.setdefault(channel.probe, []).append(column)
-    for own in columns.values():
-        own.sort(key=lambda column: _component_order(model, column))
-    wanted = t[:: 1 + len(t) // MOST_SAMPLES, None] - np.array(memory.lags)
-    variance = known.covariance.diagonal()
-    correlation = known.covariance / np.sqrt(np.outer(variance, variance))
+    draws = min(DRAWS_A_SETTLING_TIME * duration / memory.settle, MOST_DRAWS, len(t))
+    thinned = slice(None, None, 1 + len(t) // MOST_SAMPLES)
+    names = tuple(channel.name for channel in manifest.channels)
+    channels = manifest.sensing_channels
+    sensed = samples[:, manifest.sensing_columns]
+
     found: dict[str, ProbeCalibration] = {}
     for _ in range(SWEEPS):
-        calibrated = Calibration(channels=names, probes=tuple(found.values())).apply(samples)[:, :count]
-        windows = np.ma.masked_invalid(read_at(t, calibrated, wanted, memory.bridge)[0].reshape(len(wanted), -1))
-        windows = ((windows - windows.mean(0)) / windows.std(0)).filled(0)
-        for probe, own in columns.items():
-            raw = samples[:: 1 + len(t) // MOST_SAMPLES, own].astype(np.float64)
-            rows, others = np.isfinite(raw).all(1), ~np.isin(np.arange(len(correlation)) % count, own)
-            others &= windows.any(0)
-            turns = len(own) > 1 and [_component_order(model, column) for column in own[:2]] == [0, 1]
-            mismatch = _mismatch(
-                raw[rows],
-                windows[rows][:, others] / np.sqrt(len(memory.lags)),
-                (known.centre[own], known.deviation[own], correlation[np.ix_(own, own)]),
-                correlation[own][:, others] / np.sqrt(len(memory.lags)),
-                draws,
+        calibrated = Calibration(channels=names, probes=tuple(found.values())).apply(samples)
+        windows = _standardised_windows(manifest, t, calibrated[:, manifest.sensing_columns], t[thinned])
+        for probe, columns in _live_probes(manifest, sensed).items():
+            raw = sensed[thinned, columns].astype(np.float64)
+            complete = np.isfinite(raw).all(1)
+            others = ~np.isin(np.arange(windows.shape[1]) % len(channels), columns) & windows.any(0)
+            mismatch = _mismatch(usual, columns, np.flatnonzero(others), raw[complete], windows[complete], draws)
+            spread = raw[complete].std(0)
+            can_turn = [channels[column].component for column in columns[:2]] == [*manifest.grid.components[:2]]
+            offset, gain, rotation = simplest_correction(
+                mismatch, usual.deviation[columns] / spread, spread, can_turn and len(columns) > 1
             )
-            start = known.deviation[own] / raw[rows].std(0)
-            offset, gain, rotation = _simplest_fit(mismatch, start, raw[rows].std(0), turns)
-            own_names = tuple(names[column] for column in own)
-            found[probe] = ProbeCalibration(channels=own_names, offset=offset, gain=gain, rotation=rotation)
+            found[probe] = ProbeCalibration(
+                channels=tuple(channels[column].name for column in columns), offset=offset, gain=gain, rotation=rotation
+            )
     return Calibration(channels=names, probes=tuple(found.values()))
 
 
-def _component_order(model: Model, column: int) -> int:
-    component = model.channels[column].component
-    return model.components.index(component) if component in model.components else len(model.components)
+def _live_probes(manifest: Manifest, sensed: Floats) -> dict[str, list[int]]:
+    """Each probe's columns that are mostly there and vary, in the order of the field's components."""
+    channels = manifest.sensing_channels
+    order = {component: index for index, component in enumerate(manifest.grid.components)}
+    probes: dict[str, list[int]] = {}
+    for column, (channel, values) in enumerate(zip(channels, sensed.T, strict=True)):
+        if np.isfinite(values).mean() > 0.5 and np.nanstd(values) > 0:
+            probes.setdefault(channel.probe, []).append(column)
+    for columns in probes.values():
+        columns.sort(key=lambda column: order.get(channels[column].component, len(order)))
+    return probes
 
 
-Mismatch = Callable[[Floats, Floats, float], Floats]
+def _standardised_windows(manifest: Manifest, t: Floats, sensed: Floats, ends: Floats) -> Floats:
+    """`(end, input)`, zero where unknown."""
+    wanted = ends[:, None] - np.array(manifest.memory.lags)
+    readings, _ = read_at(t, sensed, wanted, manifest.memory.bridge, manifest.rules)
+    windows = np.ma.masked_invalid(readings.reshape(len(ends), -1))
+    return np.asarray(((windows - windows.mean(0)) / windows.std(0)).filled(0))
 
 
-def _mismatch(raw: Floats, others: Floats, own: tuple[Floats, ...], expected: Floats, draws: float) -> Mismatch:
-    """From an offset, gain and rotation to the calibrated statistics' errors, in standard errors."""
-    centre, deviation, correlation = own
-    mean, pairs = raw.mean(0), np.triu_indices(raw.shape[1], 1)
-    covariance, cross = (raw - mean).T @ (raw - mean) / len(raw), (raw - mean).T @ others / len(raw)
+def _mismatch(
+    usual: InputStatistics, columns: list[int], others: Ints, raw: Floats, windows: Floats, draws: float
+) -> Callable[[Floats, Floats, float], Floats]:
+    """From one probe's offset, gain and rotation to the errors of its calibrated statistics, in standard errors."""
+    variance = usual.covariance.diagonal()
+    correlation = usual.covariance / np.sqrt(np.outer(variance, variance))
+    lag_weight = 1 / np.sqrt(len(correlation) / len(usual.centre))  # a channel's lags together count as one
+    usual_within = correlation[columns][:, columns]
+    usual_across = lag_weight * correlation[columns][:, others]
+    centre = usual.centre[columns]
+    deviation = usual.deviation[columns]
+
+    mean = raw.mean(0)
+    within = (raw - mean).T @ (raw - mean) / len(raw)
+    across = lag_weight * (raw - mean).T @ windows[:, others] / len(raw)
+    pairs = np.triu_indices(len(columns), 1)
 
     def errors(offset: Floats, gain: Floats, rotation: float) -> Floats:
         matrix = ProbeCalibration.matrix(gain, rotation)
-        turned = matrix @ covariance @ matrix.T
+        turned = matrix @ within @ matrix.T
         spread = np.sqrt(turned.diagonal()) + 1e-30
-        parts = (
-            (matrix @ (mean - offset) - centre) / deviation,
-            np.sqrt(2) * np.log(spread / deviation),
-            (turned / np.outer(spread, spread) - correlation)[pairs],
-            (matrix @ cross / spread[:, None] - expected).ravel(),
-        )
-        return np.asarray(np.sqrt(draws) * np.concatenate(parts))
+        of_means = (matrix @ (mean - offset) - centre) / deviation
+        of_spreads = np.sqrt(2) * np.log(spread / deviation)
+        of_pairs = (turned / np.outer(spread, spread) - usual_within)[pairs]
+        of_others = (matrix @ across / spread[:, None] - usual_across).ravel()
+        return np.asarray(np.sqrt(draws) * np.concatenate((of_means, of_spreads, of_pairs, of_others)))
 
     return errors
-
-
-def _simplest_fit(
-    mismatch: Mismatch, start: Floats, scale: Floats, turns: bool
-) -> tuple[tuple[float, ...], tuple[float, ...], float]:
-    """Tries each subset of offset, gain and rotation. Parameters are offsets in `scale`, gains in `start`, radians."""
-    count = len(start)
-
-    def errors(p: Floats) -> Floats:
-        return mismatch(p[:count] * scale, p[count:-1] * start, np.degrees(p[-1]))
-
-    neutral = np.concatenate((np.zeros(count), 1 / start, [0]))
-    least, best = float(np.square(errors(neutral)).sum()), neutral
-    for offsets, gains, turned in product((False, True), (False, True), (False, True)[: 1 + turns]):
-        free = np.repeat((offsets, gains, turned), (count, count, 1))
-        if not 0 < PRICE * free.sum() < least:
-            continue
-        signs = product((1, -1), repeat=count) if gains else [(1,) * count]
-        for sign, angle in product(signs, (0, np.pi / 2, np.pi, -np.pi / 2)[: 1 + 3 * turned]):
-            guess = np.concatenate((np.zeros(count), sign if gains else 1 / start, [angle]))
-            fitted = _gauss_newton(errors, guess, free)
-            # Of equal fits, the one that turns least.
-            cost = np.square(errors(fitted)).sum() + PRICE * free.sum() + (1 - np.cos(fitted[-1]))
-            if cost < least:
-                least, best = float(cost), fitted
-    offset, gain = (tuple(float(f"{v:.4g}") for v in part) for part in (best[:count] * scale, best[count:-1] * start))
-    return offset, gain, round((np.degrees(best[-1]) + 180) % 360 - 180, 1)
-
-
-def _gauss_newton(errors: Callable[[Floats], Floats], guess: Floats, free: np.ndarray) -> Floats:
-    nudges = 1e-6 * np.eye(len(guess))[free]
-    for _ in range(STEPS):
-        here = errors(guess)
-        slopes = np.column_stack([errors(guess + nudge) - here for nudge in nudges])
-        step = np.linalg.lstsq(slopes, -here)[0] @ nudges
-        while np.square(errors(guess + step)).sum() > np.square(here).sum() and np.abs(step).max() > 1e-6:
-            step /= 4
-        guess = guess + step
-        if np.abs(step).max() < 1e-4:
-            break
-    return guess

@@ -9,7 +9,8 @@ from pydantic import model_validator
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.frozen import Frozen
-from flumecast.model.bundle.manifest import Channel
+from flumecast.model.channels import Channel
+from flumecast.model.samples.numbers import LARGEST_VALUE, as_numbers
 
 
 class ProbeCalibration(Frozen):
@@ -30,13 +31,17 @@ class ProbeCalibration(Frozen):
 
     @staticmethod
     def matrix(gain: Floats, rotation: float) -> Floats:
-        turn, angle = np.eye(len(gain)), np.radians(rotation)
+        """`gain * turn` as one matrix."""
+        turn = np.eye(len(gain))
+        angle = np.radians(rotation)
         if rotation:
             turn[:2, :2] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
         return gain[:, None] * turn
 
 
 class Calibration(Frozen):
+    """Each probe's offset, gain and rotation, as `flumecast check --calibrate` writes them."""
+
     channels: tuple[str, ...]  # the model's, in feed order
     probes: tuple[ProbeCalibration, ...]
 
@@ -47,6 +52,7 @@ class Calibration(Frozen):
         return self
 
     def require(self, channels: Sequence[Channel]) -> None:
+        """Refuse a model whose channels are not those that this was made for."""
         names = tuple(channel.name for channel in channels)
         if names != self.channels:
             raise FlumecastError(
@@ -55,11 +61,11 @@ class Calibration(Frozen):
 
     def apply(self, samples: Floats) -> Floats:
         """Calibrated `(time, channel)` samples. A turned pair needs both its values."""
-        result = np.array(samples, np.float64)
+        result = as_numbers(samples, "Samples").copy()
         for probe in self.probes:
             columns = [self.channels.index(name) for name in probe.channels]
-            own = result[:, columns] - probe.offset
+            shifted = result[:, columns] - probe.offset
             matrix = probe.matrix(np.array(probe.gain), probe.rotation)
-            result[:, columns] = np.where(np.isnan(own) @ (matrix.T != 0), np.nan, np.nan_to_num(own) @ matrix.T)
-        limit = np.finfo(np.float32).max
-        return result.clip(-limit, limit).astype(np.float32)
+            lacks_a_part = np.isnan(shifted) @ (matrix.T != 0)
+            result[:, columns] = np.where(lacks_a_part, np.nan, np.nan_to_num(shifted) @ matrix.T)
+        return result.clip(-LARGEST_VALUE, LARGEST_VALUE).astype(np.float32)

@@ -144,7 +144,7 @@ async def series(run: TheRun, query: Annotated[SeriesQuery, Query()]) -> Respons
     )
     columns: dict[str, list[Any]] = {"seq": [], "t": [], "status": [], "values": []}
     async for batch in intervals.batches(run, first, last, query.every):
-        values = await pools.query(model.decode_points, batch.estimates, x, y)
+        values = await pools.query(model.runtime.decode_places, batch.estimates, np.column_stack((x, y)))
         for name, part in zip(
             columns, (batch.samples["seq"], batch.estimates.t, batch.estimates.status, values), strict=True
         ):

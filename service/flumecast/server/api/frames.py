@@ -49,7 +49,7 @@ class Frames:
         model, grid = self._model, self._view.grid
         payloads: dict[Reply, tuple[Any, ...]] = {
             "ack": ((0,), (), (), ()),
-            "coefficients": ((model.n_modes,), (), (), ()),
+            "coefficients": ((model.manifest.n_modes,), (), (), ()),
             "points": ((len(model.components), len(self._points[0])), model.components, *self._points),
             "field": (grid.shape, grid.components, grid.x, grid.y),
         }
@@ -105,9 +105,11 @@ class Frames:
         if self.reply == "coefficients":
             return estimates.coefficients
         if self.reply == "points":
-            if len(batch) * model.n_modes * len(self._points[0]) <= _INLINE_WORK:
-                return model.decode_points(estimates, *self._points)
-            return await (pools.live if urgent else pools.query)(model.decode_points, estimates, *self._points)
+            if len(batch) * model.manifest.n_modes * len(self._points[0]) <= _INLINE_WORK:
+                return model.runtime.decode_places(estimates, np.column_stack(self._points))
+            return await (pools.live if urgent else pools.query)(
+                model.runtime.decode_places, estimates, np.column_stack(self._points)
+            )
         # A replay must not lengthen the batches that the feeder is waiting for.
         shared = urgent or batch.last == run.last_seq or is_fresh(batch)
         fields = await run.decoder.fields(batch) if shared else await pools.query(model.decode, estimates)

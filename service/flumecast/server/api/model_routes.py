@@ -14,7 +14,7 @@ from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Calibration, Channel, Grid, Manifest, Model, Status
 from flumecast.model.bundle.folder import MANIFEST, PROBE_PICTURE, PROBE_TABLE
-from flumecast.model.streaming.stream import checked
+from flumecast.model.samples.numbers import sample_array
 from flumecast.server import pools
 from flumecast.server.api.replies import (
     ANY_FORMAT,
@@ -125,7 +125,7 @@ async def get_model(model: TheModel) -> ModelDetails:
 @router.get("/{model}/files/{file}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
 async def get_file(hub: TheHub, model: TheModel, file: str) -> Response:
     """One of the model's `files`, or its probes.csv or probes.png."""
-    folder = model.path if file in (PROBE_TABLE, PROBE_PICTURE) else hub.library.folder(model)
+    folder = model.path if model.path and file in (PROBE_TABLE, PROBE_PICTURE) else hub.library.folder(model)
     if file not in (MANIFEST, PROBE_TABLE, PROBE_PICTURE, *model.manifest.files) or not (folder / file).is_file():
         raise Refusal("not_found", f"The model {model.name!r} has no file {file[:100]!r}.")
     return FileResponse(folder / file)
@@ -142,7 +142,7 @@ async def fluctuation(request: Request, model: TheModel, query: Annotated[MapQue
     """The r.m.s. fluctuation of the training frames."""
     if "vorticity" in (query.layers or "") and "vorticity" not in model.components:
         raise FlumecastError("The fluctuation of vorticity does not follow from that of the components.")
-    return await _map(request, model, query, "fluctuation", model.fluctuation)
+    return await _map(request, model, query, "fluctuation", model.runtime.fluctuation)
 
 
 @router.post("/{model}/reconstruct-points", response_model=FieldReply, responses=ANY_FORMAT)
@@ -172,7 +172,7 @@ async def reconstruct(
     def reply() -> Response:
         if wrong := {len(sample) for sample in body.samples} - {len(model.channels)}:
             raise FlumecastError(f"A sample has {min(wrong)} values; the model takes {len(model.channels)}.")
-        samples = checked(np.array(body.samples, float), len(model.channels))
+        samples = sample_array(np.array(body.samples, float), len(model.channels))
         if body.calibration:
             body.calibration.require(model.channels)
             samples = body.calibration.apply(samples)
@@ -201,4 +201,9 @@ async def _map(request: Request, model: Model, query: MapQuery, name: str, make:
 
 def _summary(model: Model) -> dict[str, Any]:
     own = {name: getattr(model, name) for name in ModelInfo.model_fields if hasattr(model, name)}
-    return own | {"method": model.manifest.method, "modes": model.n_modes, "files": [MANIFEST, *model.manifest.files]}
+    return own | {
+        "lead": model.manifest.lead,
+        "method": model.manifest.method,
+        "modes": model.manifest.n_modes,
+        "files": [MANIFEST, *model.manifest.files],
+    }

@@ -61,7 +61,7 @@ class Decoder:
         if self._busy or not self._waiting.count:
             return
         job, self._waiting = self._waiting, _Job()
-        if job.count * self._model.n_modes * self._model.grid.size <= _INLINE_WORK:
+        if job.count * self._model.manifest.n_modes * self._model.grid.size <= _INLINE_WORK:
             self._decode(job)
             job.done.set()
         else:

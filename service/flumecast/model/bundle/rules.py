@@ -1,0 +1,69 @@
+"""The constants that decide a frame's verdict. A bundle stores its own, since its alarm limits were set under them."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from flumecast.frozen import Frozen
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Rules(Frozen):
+    """Values are in a channel's standard deviations, unless a field says otherwise."""
+
+    # Reading earlier samples. Both are shares of the memory's bridge.
+    same_time: Share  # a sample this near a wanted time is that time's value
+    near_enough: Share  # and one this near serves if none can be interpolated
+
+    # One channel by itself.
+    most_spike_steps: PositiveFloat  # samples more than this many usual steps apart are not tested for spikes
+    fewest_stuck_samples: PositiveFloat  # in the stuck time, or a repeated value is taken for chance
+
+    # Channels against each other.
+    residual_floor: NonNegativeFloat  # joins the deviation of what the other channels predict
+    largest_residual: PositiveFloat  # one sample's residual counts for no more than this
+    largest_term: PositiveFloat  # nor does anything else that is averaged
+    fewest_samples: PositiveInt  # a settling time with fewer has no variance
+    samples_a_window: PositiveInt  # a feed with fewer in a settling time counts for less
+    filled_window: Share  # of the settling time, before a variance is believed
+    least_variance: PositiveFloat  # stands in for that of a channel that does not move at all
+    channels_a_suspect: PositiveInt  # one channel in this many may be set aside
+    most_suspects: NonNegativeInt  # and no more than this
+    most_rejected: Share  # of the channels received; past it the flow is at fault, not the probes
+
+    # The flow as a whole.
+    signature_channels: PositiveInt  # the first so many make the signature
+    signature_floor: PositiveFloat  # joins each variance before its logarithm
+    recognition: PositiveFloat  # settling times over which conditions are compared
+    tail_freedom: PositiveFloat  # the degrees of freedom of a condition's Student-t likelihood
+    slowest: PositiveFloat  # free-stream speeds, over the training speed, that can be rescaled
+    fastest: PositiveFloat
+
+    surviving_share: Share  # of `l1`'s modes, in each round
+
+
+# What a newly trained model stores. Changing these leaves stored models as they are.
+RULES = Rules(
+    same_time=0.004,  # rounded timestamps must not cost an interpolation
+    near_enough=0.03,  # jitter at the edge of a gap must not cost the input
+    most_spike_steps=4,  # over a longer time the flow itself can jump
+    fewest_stuck_samples=3,  # two equal samples are common on a coarse instrument
+    residual_floor=0.15,  # or a laminar flow, whose channels predict each other exactly, would tolerate nothing
+    largest_residual=6.0,  # a fault lasts; a burst in the flow, however violent, must not count as one
+    largest_term=1000.0,  # keeps sums finite, whatever arrives
+    fewest_samples=6,  # fewer can lie close together by chance
+    samples_a_window=16,  # so that a few slow samples cannot fill the window
+    filled_window=0.9,  # part of a period can be quiet in a healthy flow
+    least_variance=1e-6,  # far below any live channel's, and no division by zero
+    channels_a_suspect=4,  # most must remain, to judge the rest by
+    most_suspects=3,  # each one lengthens the model's window by a settling time
+    most_rejected=0.5,  # most probes do not fail at once
+    signature_channels=32,  # a recording has too few independent windows for a larger covariance
+    signature_floor=0.01,  # a quiet channel must not swamp the signature
+    recognition=8,  # neighbouring conditions of a chaotic flow look alike for periods on end
+    tail_freedom=4,  # heavy tails, so that bursts count less
+    slowest=0.25,  # the memory's span grows as its inverse
+    fastest=4.0,  # further off, a flow is unlikely to keep its form
+    surviving_share=0.85,  # shrinking gently finds more of the true modes
+)

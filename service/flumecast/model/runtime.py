@@ -1,0 +1,109 @@
+"""A bundle's graphs at work, on plain arrays: what the server and the trainer need beyond `Model`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from flumecast.arrays import Floats, Ints
+from flumecast.model.bundle.folder import Bundle
+from flumecast.model.channels import Role, channel_weights, read_cells
+from flumecast.model.estimates import Estimates
+from flumecast.model.geometry.interface import Geometry
+from flumecast.model.inference.condition import Condition
+from flumecast.model.inference.engine import Engine
+from flumecast.model.inference.gaussian import by_mask
+from flumecast.model.streaming.stream import Stream
+from flumecast.model.streaming.window import window
+from flumecast.model.trust.causes import diagnose
+
+FRAMES_A_DECODE = 128  # the modes are read once for this many, and onnxruntime keeps a buffer of their size
+
+
+class Runtime:
+    """Thread-safe. Arguments are not checked, and arrays that are handed out may be shared and read-only."""
+
+    def __init__(self, bundle: Bundle, engine: Engine) -> None:
+        manifest = bundle.manifest
+        self.bundle = bundle
+        self.engine = engine
+        self.geometry: Geometry = manifest.grid
+        self.conditions = [Condition(bundle, index, engine) for index in range(len(manifest.conditions))]
+        self.window = window(manifest, manifest.rules.most_suspects)
+        self.calm_window = window(manifest, suspects=1)  # enough for as long as `Stream.calm` holds
+        self._manifest = manifest
+
+    def stream(self, report: bool = True) -> Stream:
+        """A fresh stream. Without `report` it gives no events, and spends nothing on their causes."""
+        return Stream(self._manifest, self.conditions, report)
+
+    def decode(self, estimates: Estimates) -> Floats:
+        """Fields `(frame, *shape)`."""
+        rescaled = self._manifest.freestream is not None
+        if len(self.conditions) == 1 and not rescaled and 0 < len(estimates) <= FRAMES_A_DECODE:
+            return self.conditions[0].decoder(estimates.coefficients)
+        fields = np.empty((len(estimates), self.geometry.size), np.float32)
+        for condition, frames in self._by_condition(estimates):
+            for start in range(0, len(frames), FRAMES_A_DECODE):
+                rows = frames[start : start + FRAMES_A_DECODE]
+                scale = estimates.scale[rows, None]
+                decoded = condition.decoder(estimates.coefficients[rows] / scale).reshape(len(rows), -1)
+                fields[rows] = decoded * scale if rescaled else decoded
+        return fields.reshape(-1, *self.geometry.shape)
+
+    def decode_places(self, estimates: Estimates, places: Floats) -> Floats:
+        """Virtual probes at `places` `(place, axis)`: `(frame, component, place)`, interpolated; NaN in a solid."""
+        mean, modes = self.conditions[0].decoder.at_places(places)
+        values: Floats = estimates.scale[:, None] * mean + estimates.coefficients @ modes
+        for index, condition in enumerate(self.conditions[1:], 1):
+            rows = estimates.condition == index
+            if rows.any():
+                mean, modes = condition.decoder.at_places(places)
+                values[rows] = estimates.scale[rows, None] * mean + estimates.coefficients[rows] @ modes
+        return values.reshape(len(estimates), len(self.geometry.components), len(places))
+
+    def expand(self, coefficients: Floats, condition: int = 0) -> Floats:
+        """The fields of bare coefficients `(frame, mode)`."""
+        return self.conditions[condition].decoder(coefficients)
+
+    def spread(self, estimates: Estimates) -> Floats:
+        """The standard deviation of the error of `decode`, in the same shape."""
+        spreads = np.empty((len(estimates), self.geometry.size), np.float32)
+        for condition, frames in self._by_condition(estimates):
+            for mask, rows in by_mask(estimates.absent[frames]):
+                spreads[frames[rows]] = condition.spread(mask)
+        spreads *= estimates.scale[:, None]
+        return spreads.reshape(-1, *self.geometry.shape)
+
+    def mean(self, condition: int = 0) -> Floats:
+        """The training frames' mean field, NaN in solids."""
+        return self.conditions[condition].decoder.mean.reshape(self.geometry.shape)
+
+    def modes(self, condition: int = 0) -> Floats:
+        """`(mode, *shape)`, zero in solids."""
+        return self.conditions[condition].decoder.modes.reshape(-1, *self.geometry.shape)
+
+    def fluctuation(self, condition: int = 0) -> Floats:
+        """The training frames' r.m.s. fluctuation, as a field."""
+        return self.conditions[condition].field.fluctuation.reshape(self.geometry.shape)
+
+    def read_channels(self, fields: Floats) -> Floats:
+        """The samples that perfect probes would give in fields, flat or not, at the training speed."""
+        fluid = np.logical_and.reduce([condition.decoder.fluid for condition in self.conditions])
+        cells, weights = channel_weights(self.geometry, self._manifest.sensing_channels, fluid)
+        return self.whole_samples(read_cells(fields.reshape(len(fields), self.geometry.size), cells, weights))
+
+    def whole_samples(self, sensed: Floats, speed: float | None = None) -> Floats:
+        """Samples in feed order from their sensing channels, at a free-stream `speed`; by default the training one."""
+        samples = np.empty((len(sensed), len(self._manifest.channels)), np.float32)
+        samples[:, self._manifest.sensing_columns] = sensed
+        samples[:, self._manifest.columns(Role.FREE_STREAM)] = speed or self._manifest.freestream or np.nan
+        return samples
+
+    def diagnose(self, samples: Floats, t: Floats, condition: int = 0) -> str:
+        """The likely cause of the misfit in `samples`, which must have one; "" if they are too few to tell."""
+        sensed = samples[:, self._manifest.sensing_columns].astype(np.float64)
+        return diagnose(self._manifest, self.conditions[condition], t, sensed)
+
+    def _by_condition(self, estimates: Estimates) -> Iterator[tuple[Condition, Ints]]:
+        for index, condition in enumerate(self.conditions):
+            yield condition, np.flatnonzero(estimates.condition == index)
