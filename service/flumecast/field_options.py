@@ -52,6 +52,15 @@ class ReadOptions(Frozen):
             raise ValueError(f"{frames!r} must be START:STOP or START:STOP:STEP, as in 0:1400, 1400: or ::2")
         return frames
 
+    @property
+    def frame_slice(self) -> slice:
+        """`frames` as a slice."""
+        ends = (self.frames or ":").split(":")
+        return slice(*(int(end) if end else None for end in ends))
+
     def pick(self, count: int) -> range:
         """The chosen frames out of `count`."""
-        return range(count)[slice(*(int(end) if end else None for end in (self.frames or ":").split(":")))]
+        return range(count)[self.frame_slice]
+
+
+DEFAULT_OPTIONS = ReadOptions()

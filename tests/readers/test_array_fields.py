@@ -167,7 +167,7 @@ def test_a_chunk_is_decompressed_once():
         ({"u": U, "v": V[1:]}, {}, "differ in shape"),
         ({"u": U, "v": V, "x": np.arange(9), "y": Y}, {}, "9 values of x"),
         ({"u": U, "v": V, "x": MESH_X + 0.4 * MESH_Y, "y": MESH_Y}, {}, "rotated"),
-        ({"u": U, "v": V, "t": T[::-1]}, {}, "--rate"),
+        ({"u": U, "v": V, "t": T[::-1]}, {}, "`rate=`"),
         ({"u": U, "v": V}, {"frames": "9:"}, "0:7"),
     ],
 )

@@ -14,7 +14,6 @@ from flumecast_offline.data.passes import each
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.snapshots import Snapshots, stage
 from flumecast_offline.data.tiles import Tiles
-from flumecast_offline.flows.gappy import fill_by_pod, fill_with_means
 
 FLUID_SHARE = 0.2  # a point measured in fewer frames belongs to the fixed mask
 PROBED_SHARE = 0.7  # and one measured in fewer gets no probe
@@ -65,17 +64,6 @@ def examine(recordings: Sequence[Recording], folder: Path, frames: int, outliers
         dropouts, spurious, measured = dropouts + lost, spurious + bad, measured - early_bad
     damage = replace(damage, measured=measured, dropouts=dropouts, outliers=spurious)
     return replace(snapshots, holes=holes if dropouts or spurious else None), damage
-
-
-def mend(snapshots: Snapshots, damage: Damage, frames: int, by_pod: bool, seed: int) -> str:
-    """Fill the holes in place, learning from the first `frames` only, and say what was done."""
-    if not snapshots.holes:
-        return f"{damage.describe()}."
-    fill_with_means(snapshots, snapshots.holes, frames)
-    if not by_pod:
-        return f"{damage.describe()}; cleaning is off, so the missing ones count as their point's mean."
-    rank = fill_by_pod(snapshots, snapshots.holes, frames, (damage.dropouts + damage.outliers) / damage.vectors, seed)
-    return f"{damage.describe()}; these were filled by gappy POD with {rank} modes."
 
 
 def _mark(

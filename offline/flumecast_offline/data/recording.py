@@ -4,19 +4,32 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flumecast.arrays import Floats
+from flumecast.field_options import DEFAULT_OPTIONS, ReadOptions
 from flumecast.model.geometry.grid import Grid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recording:
-    """Frames are read on demand, so a recording may be larger than memory."""
+    """Fields on one grid at rising times. Frames are read on demand, so a recording may be larger than memory.
+
+    `recording.read(start, stop)` gives a new float32 array `(frame, component, y, x)`, NaN where a vector is missing.
+    """
 
     name: str
     grid: Grid
     times: Floats  # (frame,) float64, strictly ascending; a missing frame leaves a jump
     time_unit: str | None  # "" if times are given without a unit; None if they are only frame numbers
-    read: Callable[[int, int], Floats]  # frames start:stop as float32 (frame, component, y, x); flagged = NaN
+    read: Callable[[int, int], Floats]
     notes: tuple[str, ...] = ()  # what the user should know: skipped files, missing frames, no rate
+    options: ReadOptions = DEFAULT_OPTIONS  # those that it was read with, so that none is applied twice
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def __repr__(self) -> str:
+        frames = "1 frame" if len(self) == 1 else f"{len(self):,} frames"
+        if self.time_unit is None or not len(self):
+            timing = "no rate"
+        else:
+            timing = f"t {self.times[0]:g} to {self.times[-1]:g} {self.time_unit}".strip()
+        return f"<Recording {self.name!r}: {frames} of {self.grid.describe()}; {timing}>"

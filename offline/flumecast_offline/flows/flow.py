@@ -14,10 +14,11 @@ from flumecast.model import Grid
 from flumecast.model.samples.times import usual_step
 from flumecast_offline.bases import Basis
 from flumecast_offline.bases.pod import extended, pod
-from flumecast_offline.data.damage import PROBED_SHARE, examine, mend
+from flumecast_offline.data.damage import PROBED_SHARE, examine
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.data.timescale import Timescale, timescale
+from flumecast_offline.flows.mending import mend
 from flumecast_offline.flows.noise_filter import FLAT, signal_rank, truncate
 from flumecast_offline.recipe import Recipe
 

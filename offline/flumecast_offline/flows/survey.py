@@ -6,10 +6,11 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast_offline.bases.pod import pod
-from flumecast_offline.data.damage import Damage, examine, mend
+from flumecast_offline.data.damage import Damage, examine
 from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.timescale import MOST_SERIES, Timescale, timescale
+from flumecast_offline.flows.mending import mend
 
 FEWEST_FRAMES_TO_TELL = 12
 

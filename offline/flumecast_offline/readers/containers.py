@@ -40,13 +40,13 @@ def zarr_store(path: Path) -> Store:
     members = root.members(max_depth=None) if isinstance(root, zarr.Group) else [(path.stem, root)]
     variables = {}
     for name, array in members:
-        if isinstance(array, zarr.Array) and _is_numeric(array):
+        if isinstance(array, zarr.Array) and is_numeric(array):
             attrs: dict[str, Any] = dict(array.attrs)
             dims = getattr(array.metadata, "dimension_names", None) or attrs.get("_ARRAY_DIMENSIONS", ())
             if "_ARRAY_DIMENSIONS" in attrs and array.fill_value:  # where xarray keeps it in format 2
                 attrs["_FillValue"] = array.fill_value
             variables[name] = Variable(array, tuple(dim or "" for dim in dims), attrs, array.chunks)
-    return Store(_stack_numbered(variables), dict(root.attrs))
+    return Store(stack_numbered(variables), dict(root.attrs))
 
 
 def is_npy_folder(path: Path) -> bool:
@@ -65,7 +65,7 @@ def npy_folder(path: Path) -> Store:
 
 def _npy_files(paths: list[Path]) -> Store:
     arrays = {path.stem: _Npy(path) for path in paths}
-    return Store({name: Variable(array) for name, array in arrays.items() if _is_numeric(array)})
+    return Store({name: Variable(array) for name, array in arrays.items() if is_numeric(array)})
 
 
 class _Npy:
@@ -93,7 +93,7 @@ def _netcdf(path: Path) -> Store:
 
     def walk(group: Any) -> Iterator[tuple[str, Variable]]:
         for name, array in group.variables.items():
-            if _is_numeric(array):
+            if is_numeric(array):
                 chunks = tuple(array.chunking()) if isinstance(array.chunking(), list) else None
                 if chunks:
                     array.set_var_chunk_cache(size=0)  # `Frames` holds whole chunks itself
@@ -108,7 +108,7 @@ def _netcdf(path: Path) -> Store:
         int(np.prod(v.shape)) * v.data.dtype.itemsize for v in variables.values()
     ):
         raise OSError("it is cut short")  # the library would read the rest as zeros
-    return Store(_stack_numbered(variables), file.__dict__)
+    return Store(stack_numbered(variables), file.__dict__)
 
 
 def _hdf5(path: Path) -> Store:
@@ -132,13 +132,13 @@ def _hdf5(path: Path) -> Store:
             attrs[name.rsplit("/", 1)[-1]] = "".join(map(chr, array[()].ravel()))
         elif matlab and h5py.check_ref_dtype(array.dtype):
             cells = [file[cell] for cell in array[()].ravel()]
-            if all(isinstance(cell, h5py.Dataset) and _is_numeric(cell) for cell in cells):
+            if all(isinstance(cell, h5py.Dataset) and is_numeric(cell) for cell in cells):
                 variables.update(_stacked(name, [variable(c) for c in cells if "MATLAB_empty" not in c.attrs]))
-        elif _is_numeric(array) and not str(_attributes(array).get("NAME")).startswith("This is a netCDF dimension"):
+        elif is_numeric(array) and not str(_attributes(array).get("NAME")).startswith("This is a netCDF dimension"):
             variables[name] = variable(array)
 
     file.visititems(visit)
-    return Store(_stack_numbered(variables), attrs, matlab)
+    return Store(stack_numbered(variables), attrs, matlab)
 
 
 class _Transposed:
@@ -176,20 +176,20 @@ def _in_memory(contents: dict[str, Any], matlab: bool) -> Store:
                 visit(f"{name}/{member}", [item.get(member) for item in value])
         elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
             cells = [np.asarray(c) for c in value if isinstance(c, np.ndarray | float | int) and np.size(c)]
-            if cells and all(map(_is_numeric, cells)):
+            if cells and all(map(is_numeric, cells)):
                 variables.update(_stacked(name, [Variable(cell) for cell in cells]))
             else:
                 attrs[name.rsplit("/", 1)[-1]] = value[0] if len(value) and isinstance(value[0], str) else value
         elif np.ndim(value) == 0:
             attrs[name.rsplit("/", 1)[-1]] = np.asarray(value).item()
-        elif _is_numeric(value):
+        elif is_numeric(value):
             variables[name] = Variable(value)
 
     visit("", contents)
-    return Store(_stack_numbered(variables), attrs, matlab)
+    return Store(stack_numbered(variables), attrs, matlab)
 
 
-def _stack_numbered(variables: dict[str, Variable]) -> dict[str, Variable]:
+def stack_numbered(variables: dict[str, Variable]) -> dict[str, Variable]:
     """Put `frame/u` in place of `frame_1/u`, `frame_2/u` and so on, and `u` in place of `u_001`, `u_002`."""
     families = defaultdict(list)
     for name in sorted(variables, key=natural):
@@ -207,5 +207,5 @@ def _stacked(name: str, parts: list[Variable]) -> dict[str, Variable]:
     return {name: Stack.variable(parts)} if len({part.shape for part in parts}) == 1 else {}
 
 
-def _is_numeric(array: Any) -> bool:
+def is_numeric(array: Any) -> bool:
     return isinstance(array.dtype, np.dtype) and array.dtype.kind in "fiub" and 0 not in array.shape

@@ -1,6 +1,7 @@
 """Sorts the paths that a user gives into recordings, and the strays of a folder from its frames."""
 
 import glob
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,17 +11,15 @@ from flumecast.errors import FlumecastError
 from flumecast.field_options import ReadOptions
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import containers, roles
-from flumecast_offline.readers.adjust import adjust
 from flumecast_offline.readers.numbering import family, runs
 from flumecast_offline.readers.series import Parsed, Spool, join, parse_all
 from flumecast_offline.readers.single import open_file
 
-DEFAULTS = ReadOptions()
 LARGEST_TEXT_FRAME = 2**25
 MOST_DEPTH = 3  # of folders searched for frames
 
 
-def open_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
+def open_paths(paths: Sequence[Path], options: ReadOptions) -> list[Recording]:
     """A folder of frames is one recording, and so are one-frame files given together. A file of many is its own."""
     groups: dict[Path, list[Path]] = {}  # a folder that was given, or the files given from one
     for path in dict.fromkeys(found for given in paths for found in _expand(Path(given))):
@@ -31,12 +30,12 @@ def open_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> l
             recordings += _open_folder(members[0], options, MOST_DEPTH)
         else:
             recordings += _open_files(members, options, in_folder=False)
-    return [adjust(recording, options) for recording in recordings]
+    return recordings
 
 
-def holds_fields(path: Path, options: ReadOptions) -> bool:
+def holds_fields(path: str | os.PathLike[str], options: ReadOptions) -> bool:
     """Whether `path` is PIV data rather than a probe log."""
-    path = _expand(path)[0]
+    path = _expand(Path(path))[0]
     if path.is_dir():
         return True
     with path.open("rb") as file:

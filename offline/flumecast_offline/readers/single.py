@@ -25,11 +25,12 @@ _OTHER_FORMATS = {
 def open_file(path: Path, options: ReadOptions) -> Recording:
     """Errors do not name the file: the caller does."""
     if path.is_dir():
-        return open_store(path, containers.zarr_store if containers.is_zarr(path) else containers.npy_folder, options)
+        load = containers.zarr_store if containers.is_zarr(path) else containers.npy_folder
+        return open_store(path.name, lambda: load(path), options)
     with path.open("rb") as file:
         head = file.read(512)
     if opener := containers.opener(path, head):
-        return open_store(path, opener, options)
+        return open_store(path.name, lambda: opener(path), options)
     if davis.is_vc7(path, head):
         return _by_library(lambda: davis.read_vc7(path))
     for signature, cause in _OTHER_FORMATS.items():
@@ -40,13 +41,11 @@ def open_file(path: Path, options: ReadOptions) -> Recording:
     return read_text(path, options)
 
 
-def open_store(path: Path, opener: Callable[[Path], Store], options: ReadOptions) -> Recording:
+def open_store(name: str, load: Callable[[], Store], options: ReadOptions) -> Recording:
     def read() -> Recording:
-        store = normalise(opener(path))
+        store = normalise(load())
         columns = as_columns(store, options)
-        return (
-            from_columns(path.name, columns, Section([]), options) if columns else read_store(path.name, store, options)
-        )
+        return from_columns(name, columns, Section([]), options) if columns else read_store(name, store, options)
 
     return _by_library(read)
 

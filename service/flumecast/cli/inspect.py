@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 from flumecast.cli.reading import require_new, with_log_options, with_read_options
+from flumecast.errors import as_flags
 from flumecast.instruments.options import LogOptions
 from flumecast_offline.logs import read_log
 from flumecast_offline.readers import ReadOptions, open_recordings
@@ -66,4 +67,4 @@ def _describe_log(path: Path, options: LogOptions) -> None:
 
 def _show(rows: list[tuple[str, str]]) -> None:
     for name, text in rows:
-        print(f"  {name:14} {text}", flush=True)
+        print(f"  {name:14} {as_flags(text)}", flush=True)
