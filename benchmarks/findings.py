@@ -10,11 +10,12 @@ import numpy as np
 
 from flumecast.model.geometry.derived import vorticity
 from flumecast_offline.data.passes import workspace
-from flumecast_offline.evaluation.scoring import held_out_estimates
+from flumecast_offline.evaluation.held_out import play_held_out
 from flumecast_offline.fitting.candidate import try_recipe
 from flumecast_offline.flows.flow import prepare
+from flumecast_offline.methods import AEROFOIL_METHODS
 from flumecast_offline.readers import ReadOptions, open_recordings
-from flumecast_offline.recipe import PAPER_METHODS, make_recipe
+from flumecast_offline.recipe import make_recipe
 from flumecast_offline.study.bench import varied
 from flumecast_offline.study.dimension import dimensions
 from flumecast_offline.study.recovery import PLACEMENTS, Recoverer
@@ -49,7 +50,7 @@ def row(*cells):
 
 
 def score(flow, settings, **changes):
-    return try_recipe([flow], varied(settings, **changes)).results[0]
+    return try_recipe([flow], varied(settings, **changes)).scores[0]
 
 
 def linear_methods(flow, settings, counts, seeds):
@@ -57,15 +58,15 @@ def linear_methods(flow, settings, counts, seeds):
     columns = ("Q-DEIM error", "Q-DEIM correlation", "random error, median", "random layouts that Method 1 wins")
     heading(f"{flow.name}: Methods 1 / 2 / 3", "channels", "POD limit", *columns)
     for count in counts:
-        placed = [score(flow, settings, channels=count, method=method) for method in PAPER_METHODS]
+        placed = [score(flow, settings, channels=count, method=method) for method in AEROFOIL_METHODS]
         random = [
             [
                 score(flow, settings, channels=count, method=method, placement="random", seed=seed).error
                 for seed in seeds
             ]
-            for method in PAPER_METHODS
+            for method in AEROFOIL_METHODS
         ]
-        correlations = [result.by_component[flow.grid.components[0]].correlation for result in placed]
+        correlations = [result.by_component[flow.geometry.components[0]].correlation for result in placed]
         triples = [result.error for result in placed], correlations, np.median(random, 1)
         wins = f"{np.count_nonzero(np.argmin(random, 0) == 0)} of {len(seeds)}"
         row(count, placed[0].limit, *(" / ".join(f"{value:.3g}" for value in triple) for triple in triples), wins)
@@ -76,7 +77,7 @@ def refinement(flow, settings):
     for placement in ("qdeim", "random"):
         errors = [
             [score(flow, settings, placement=placement, method=method, refine=refine).error for refine in (None, "snn")]
-            for method in PAPER_METHODS
+            for method in AEROFOIL_METHODS
         ]
         row(placement, *(f"{before:.3g} to {after:.3f}" for before, after in errors))
 
@@ -142,12 +143,12 @@ def thresholding(flow, k95):
         library = len(Recoverer(flow, settings).basis(settings.modes))
         kept = min(settings.sparsity, library)
         trial = try_recipe([flow], varied(settings, modes=library, sparsity=kept))
-        coefficients = held_out_estimates(trial.model, flow, trial.parts[0].task.signals, 0)[1].coefficients
+        coefficients = play_held_out(trial.model, flow, trial.conditions[0].problem.signals, 0).estimates.coefficients
         leading = np.count_nonzero(coefficients[:, :kept]) / np.count_nonzero(coefficients)
         energy = np.square(coefficients[:, :kept]).sum() / np.square(coefficients).sum()
         plain = score(flow, settings, method="l2", modes=kept, sparsity=None)
         shares = f"{leading:.0%}", f"{energy:.1%}"
-        row(basis, placement, library, settings.channels, kept, *shares, trial.results[0].error, plain.error)
+        row(basis, placement, library, settings.channels, kept, *shares, trial.scores[0].error, plain.error)
 
 
 def elm_paper(flow, seeds):

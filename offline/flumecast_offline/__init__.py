@@ -1,1 +1,28 @@
-"""The offline trainer: PIV recordings in, model bundles out."""
+"""The offline trainer: PIV recordings in, models out.
+
+>>> from flumecast_offline import train
+>>> model = train("piv.nc", probes=7)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flumecast_offline.logs import read_log
+    from flumecast_offline.readers import open_recordings
+    from flumecast_offline.recipe import Recipe
+    from flumecast_offline.training import train
+
+__all__ = ["Recipe", "open_recordings", "read_log", "train"]
+# Each is loaded on use, so that reading a file does not wait for the trainer's libraries.
+_MODULES = {"Recipe": "recipe", "open_recordings": "readers", "read_log": "logs", "train": "training"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'flumecast_offline' has no attribute {name!r}")
+    return getattr(import_module(f"flumecast_offline.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,15 +1,17 @@
-"""Recordings to a bundle on disk."""
+"""From recordings to a model."""
 
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from pydantic import JsonValue
 
 from flumecast.errors import FlumecastError
-from flumecast.model import Model, load
+from flumecast.model import Model
 from flumecast.model.bundle.folder import (
     PROBE_PICTURE,
     PROBE_TABLE,
@@ -18,97 +20,114 @@ from flumecast.model.bundle.folder import (
     require_replaceable,
     write_bundle,
 )
-from flumecast.model.bundle.manifest import Memory
-from flumecast_offline.bases import make_basis
+from flumecast.model.inference.engine import THREADS, Engine
 from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording
-from flumecast_offline.fitting.assembly import Part, export_fast_decoder, export_graphs
-from flumecast_offline.fitting.candidate import limits_of, try_recipe
-from flumecast_offline.fitting.condition import refit
-from flumecast_offline.fitting.sizing import LOGGED_CHANNELS, pod_rank
-from flumecast_offline.flows.flow import Flow, prepare, require_alike
-from flumecast_offline.probes.placement.placing import count_channels
-from flumecast_offline.recipe import Recipe
+from flumecast_offline.export.fast_decoder import fast_decoder
+from flumecast_offline.fitting.candidate import all_graphs, try_recipe
+from flumecast_offline.fitting.refit import refitted
+from flumecast_offline.fitting.sizing import pod_rank
+from flumecast_offline.flows.flow import ONLY_CONDITION, Flow, prepare, require_alike
+from flumecast_offline.readers import as_recordings
+from flumecast_offline.recipe import Recipe, make_recipe
 from flumecast_offline.report.probe_layout import probe_picture, probe_table
 
-ONLY_CONDITION = "flow"
-BAND_DOUBT = 0.5
+Say = Callable[[str], None]
+
+
+def _to_standard_error(note: str) -> None:
+    print(note, file=sys.stderr)
 
 
 def train(
-    recordings: Sequence[Recording],
-    recipe: Recipe,
-    folder: Path,
-    scratch: Path | None = None,
+    data: Any,
+    recipe: Recipe | str | PathLike[str] | None = None,
+    folder: str | PathLike[str] | None = None,
+    scratch: str | PathLike[str] | None = None,
     scheduler: str | None = None,
-    say: Callable[[str], None] = lambda note: None,
+    say: Say = _to_standard_error,
+    **options: Any,
 ) -> Model:
-    """Score `recipe` on the last block of frames, refit its weights on all of them, and write the model to `folder`."""
-    require_replaceable(Path(folder))
-    with workspace(scratch, scheduler) as staging:
-        _write(_prepare_conditions(recordings, recipe, staging, say), recordings, recipe, Path(folder), say)
-    return load(folder)
+    """Learn a flow and place the probes. The model is scored on the last frames, then refitted on all of them.
+
+    >>> model = train(dataset, probes=7)
+    >>> model = train("piv/", channels=14, rate=750, forbid=[(0, 5, 0, 40)], folder="models/jet")
+
+    Args:
+        data: a Dataset, an array `(time, component, y, x)`, a path, a recording, or a list of these.
+        recipe: a `Recipe` or its TOML file.
+        folder: where to write the model. Without it nothing is written until `model.save`.
+        scratch: where a copy of the frames may go meanwhile; by default the system's temporary folder.
+        scheduler: the address of a Dask scheduler, for the passes over the frames.
+        say: is given each note on the data, such as what was cleaned or assumed.
+        options: override the recipe. They are those of `flumecast train --help`, with `_` for `-`.
+    """
+    recipe = make_recipe(recipe, options)
+    path = None if folder is None else Path(folder)
+    if path:
+        require_replaceable(path)
+    recordings = as_recordings(data, recipe.read)
+    for recording in recordings:
+        say(f"{recording.name}: {len(recording):,} frames of {recording.grid.describe()}.")
+        for note in recording.notes:
+            say(note)
+    with workspace(None if scratch is None else Path(scratch), scheduler) as staging:
+        bundle = _fit_bundle(_prepare_conditions(recordings, recipe, staging, say), recordings, recipe, say)
+    if path:
+        write_bundle(path, bundle)
+    return Model(bundle, Engine(THREADS), path)
 
 
-def _prepare_conditions(
-    recordings: Sequence[Recording], recipe: Recipe, staging: Path, say: Callable[[str], None]
-) -> list[Flow]:
+def _prepare_conditions(recordings: Sequence[Recording], recipe: Recipe, staging: Path, say: Say) -> list[Flow]:
     require_alike(recordings)
-    labels, grid = recipe.conditions or (ONLY_CONDITION,) * len(recordings), recordings[0].grid
+    if recipe.probe_rate and recordings[0].time_unit is None:
+        raise FlumecastError("`probe_rate=` needs the PIV's own rate, which the data does not state. Give `rate=`.")
+    labels = recipe.conditions or (ONLY_CONDITION,) * len(recordings)
     if len(labels) != len(recordings):
         raise FlumecastError(
             f"There are {len(labels)} condition labels for {len(recordings)} recordings; give one each."
         )
-    rank, flows = pod_rank(recipe, count_channels(grid, recipe) or LOGGED_CHANNELS, grid.size), []
-    for label in dict.fromkeys(labels):
-        own = [recording for recording, given in zip(recordings, labels, strict=True) if given == label]
-        flows.append(prepare(own, recipe, staging, rank, label))
+    rank = pod_rank(recipe, recordings[0].grid)
+    flows = []
+    for name in dict.fromkeys(labels):
+        labelled = [recording for recording, label in zip(recordings, labels, strict=True) if label == name]
+        flows.append(prepare(labelled, recipe, staging, rank, name))
         for note in flows[-1].notes:
-            say(f"{label}: {note}" if recipe.conditions else note)
+            say(f"{name}: {note}" if recipe.conditions else note)
     return flows
 
 
-def _write(
-    flows: Sequence[Flow], recordings: Sequence[Recording], recipe: Recipe, folder: Path, say: Callable[[str], None]
-) -> None:
-    trial = try_recipe(flows, recipe)
-    for note in trial.notes:
-        say(note)
-    manifest, results, parts = trial.model.manifest, trial.results, trial.parts
-    del trial  # its decoder is as large as the one to come
+def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: Recipe, say: Say) -> Bundle:
+    candidate = try_recipe(flows, recipe, say)
+    manifest = candidate.model.manifest
+    conditions = candidate.conditions
+    scores = candidate.scores
+    del candidate  # its decoder is as large as the one to come
+
     with ThreadPoolExecutor(1) as aside:  # drawing takes a second, mostly in Python, while the refit is mostly not
-        picture = aside.submit(probe_picture, manifest, flows[0].pod, flows[0].fluid)
-        parts = tuple(
-            _refitted(part, manifest.memory, result.band_factor) for part, result in zip(parts, results, strict=True)
+        picture = aside.submit(probe_picture, manifest, flows[0])
+        conditions = tuple(
+            refitted(condition, held_out, manifest.memory, recipe)
+            for condition, held_out in zip(conditions, scores, strict=True)
         )
-    graphs, differences = export_graphs(manifest, parts), list[JsonValue]()
-    for index, part in enumerate(parts):
-        if fast := export_fast_decoder(manifest, part, results[index].error):
-            graphs[graph_name("fast_decoder", index)] = fast[0]
-            differences.append(fast[1])
+    graphs = all_graphs(conditions)
+    differences: list[JsonValue] = []
+    for index, condition in enumerate(conditions):
+        if fast := fast_decoder(manifest.grid, condition.mean, condition.fit.basis, scores[index].error):
+            graphs[graph_name("fast_decoder", index)] = fast.graph
+            differences.append(fast.difference)
+
     provenance: dict[str, JsonValue] = {
         "flumecast": version("flumecast"),
         "data": [Path(recording.name).name for recording in recordings],
         "frames": [len(flow.times) for flow in flows],
         "held_out": [len(flow.held_out) for flow in flows],
-        "error": [result.error for result in results],
-        "noise": [part.task.signals.noise for part in parts],
+        "error": [held_out.error for held_out in scores],
+        "noise": [condition.problem.signals.noise for condition in conditions],
         "time_resolved": flows[0].timescale.resolved,
         "fast_decoder_difference": differences,
         "recipe": recipe.without_folders(),
     }
-    scores = {flow.name: result.by_component for flow, result in zip(flows, results, strict=True)}
-    manifest = manifest.model_copy(update={"scores": scores, "provenance": provenance})
-    extras = {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()}
-    write_bundle(folder, Bundle.sealed(manifest, graphs, extras))
-
-
-def _refitted(part: Part, memory: Memory, band_factor: float) -> Part:
-    task, flow, count = part.task, part.task.flow, len(part.fit.basis)
-    basis = make_basis(task.recipe, flow.grid, flow.snapshots, flow.whole_pod, count).padded(count)
-    fit = refit(task, part.fit, basis)
-    if fit.estimator.networks:
-        band_factor **= 0.5  # its validation block was unseen too, and counts as much as the held-out one
-    # Too narrow a band is the worse fault, so it gains the standard error of a factor found on so few frames.
-    error = part.error.widened(band_factor * (1 + BAND_DOUBT / len(flow.held_out) ** 0.5))
-    return replace(part, fit=fit, limits=limits_of(task, fit, memory), error=error)
+    by_condition = {flow.name: held_out.by_component for flow, held_out in zip(flows, scores, strict=True)}
+    manifest = manifest.model_copy(update={"scores": by_condition, "provenance": provenance})
+    return Bundle.sealed(manifest, graphs, {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()})

@@ -5,9 +5,11 @@ The command line passes every message and note through `as_flags`, which gives -
 """
 
 import re
+from collections.abc import Callable, Container
 
 from pydantic import ValidationError
 
+Place = tuple[int | str, ...]  # the keys that lead to a fault
 MOST_FAULTS = 5  # one wrong list can hold thousands, and the first few show the cause
 _ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
 _IRREGULAR_FLAGS = {"probe_logs": "probe-log", "conditions": "condition", "folder": "output"}
@@ -34,23 +36,21 @@ def _flag(argument: str, value: str) -> str:
 
 def explain(error: ValidationError) -> str:
     """A validation error of a file or a message on one line, each fault after the path of its key."""
-    return _faults(error, as_arguments=False)
+    return _faults(error, lambda place: ".".join(map(str, place)))
 
 
-def explain_arguments(error: ValidationError) -> str:
-    """A validation error of options on one line, each fault after the name of its argument."""
-    return _faults(error, as_arguments=True)
+def explain_arguments(error: ValidationError, tables: Container[str] = ()) -> str:
+    """The same for options, each fault after its argument. An option inside one of `tables` goes by its own name."""
+
+    def argument(place: Place) -> str:
+        return f"`{place[1] if place[0] in tables and place[1:] else place[0]}=`"
+
+    return _faults(error, argument)
 
 
-def _faults(error: ValidationError, as_arguments: bool) -> str:
+def _faults(error: ValidationError, name: Callable[[Place], str]) -> str:
     phrases = []
     for fault in error.errors()[:MOST_FAULTS]:
-        place = fault["loc"]
         cause = fault["msg"].removeprefix("Value error, ")
-        if not place:
-            phrases.append(cause)
-        elif as_arguments:
-            phrases.append(f"`{place[0]}=`: {cause}")
-        else:
-            phrases.append(f"{'.'.join(map(str, place))}: {cause}")
+        phrases.append(f"{name(fault['loc'])}: {cause}" if fault["loc"] else cause)
     return "; ".join(phrases)

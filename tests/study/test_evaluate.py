@@ -3,13 +3,14 @@ import pytest
 
 from flumecast import FlumecastError
 from flumecast.cli.main import main
-from flumecast_offline.evaluation.evaluation import Setup, evaluate
+from flumecast_offline.evaluation.evaluation import evaluate
+from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.report.evaluation.sections import evaluation_report
 from flumecast_offline.training import train
 from support.flows import GRID, RATE, as_recording, wake, write_netcdf
 
-EXACT = Setup(noise=0, clean=False)
+EXACT = EvaluationOptions(noise=0, clean="none")
 
 
 def error_of(model, estimate, truth):
@@ -50,7 +51,9 @@ def test_holes_and_outliers_are_not_scored(model, unseen):
         spared[np.abs(model.y - channel.y).argmin(), np.abs(model.x - channel.x).argmin()] = False
     damaged[np.broadcast_to((random.random((len(unseen), 1, *spared.shape)) < 0.1) & spared, damaged.shape)] = np.nan
     damaged[(300, 0, *np.argwhere(spared)[40])] = -77
-    whole, holed = (evaluate(model, as_recording(fields), Setup(noise=0)).result for fields in (unseen, damaged))
+    whole, holed = (
+        evaluate(model, as_recording(fields), EvaluationOptions(noise=0)).scores for fields in (unseen, damaged)
+    )
     assert holed.error == pytest.approx(whole.error, rel=0.02)
     assert holed.limit < whole.limit + 0.01
 
@@ -76,8 +79,8 @@ def test_logged_instruments_need_their_log(flow, unseen, model, tmp_path):
 
     recipe = Recipe(probe_logs=(logged("train.csv", flow.read(0, len(flow))),), effort=0, noise=0.1)
     taps = train([flow], recipe, tmp_path / "taps")
-    found = evaluate(taps, as_recording(unseen, name="new"), Setup(logs=(logged("new.csv", unseen),)))
-    assert found.result.error < 0.3
+    found = evaluate(taps, as_recording(unseen, name="new"), EvaluationOptions(probe_logs=(logged("new.csv", unseen),)))
+    assert found.scores.error < 0.3
     assert "Error 0." in evaluation_report(taps, [found]).headline
     with pytest.raises(FlumecastError, match="--probe-log"):
         evaluate(taps, as_recording(unseen), EXACT)
@@ -87,8 +90,8 @@ def test_a_lead_is_scored_against_the_later_frame(flow, unseen, tmp_path):
     ahead = train([flow], Recipe(probes=4, effort=0, lead=5 / RATE), tmp_path / "ahead")
     found = evaluate(ahead, as_recording(unseen), EXACT)
     estimate = ahead.reconstruct(ahead.read_channels(unseen))
-    assert found.replay.frames[0] == 5
-    assert found.result.error == pytest.approx(error_of(ahead, estimate[:-5], unseen[5:]), rel=1e-3)
+    assert found.playback.frames[0] == 5
+    assert found.scores.error == pytest.approx(error_of(ahead, estimate[:-5], unseen[5:]), rel=1e-3)
 
 
 def test_each_recording_is_scored_as_its_condition(tmp_path):
@@ -96,7 +99,7 @@ def test_each_recording_is_scored_as_its_condition(tmp_path):
     both = train(recordings, Recipe(probes=4, effort=0, conditions=("low", "high")), tmp_path / "both")
     found = [evaluate(both, as_recording(wake(200, seed=3, shift=shift)), EXACT) for shift in (0.35, 0)]
     assert [both.conditions[own.condition] for own in found] == ["high", "low"]
-    assert max(own.result.error for own in found) < 0.5
+    assert max(own.scores.error for own in found) < 0.5
     status = next(table for table in evaluation_report(both, found).tables if table.name == "status")
     assert status.columns[-1] == "taken for high"
     assert [round(row[-1]) for row in status.rows] == [1, 0]
@@ -105,8 +108,10 @@ def test_each_recording_is_scored_as_its_condition(tmp_path):
 def test_a_faster_free_stream_scores_as_the_training_speed_does(flow, unseen, tmp_path):
     scaled = train([flow], Recipe(probes=4, effort=0, freestream=1.0), tmp_path / "scaled")
     same = evaluate(scaled, as_recording(unseen), EXACT)
-    faster = evaluate(scaled, as_recording(1.25 * unseen, rate=1.25 * RATE), Setup(0, clean=False, freestream=1.25))
-    assert faster.result.error == pytest.approx(same.result.error, rel=0.05)
+    faster = evaluate(
+        scaled, as_recording(1.25 * unseen, rate=1.25 * RATE), EvaluationOptions(noise=0, clean="none", freestream=1.25)
+    )
+    assert faster.scores.error == pytest.approx(same.scores.error, rel=0.05)
 
 
 def test_another_flow_is_called_out(model):
@@ -116,7 +121,7 @@ def test_another_flow_is_called_out(model):
 
 
 def test_one_frame_without_a_rate_is_enough(model, unseen):
-    found = evaluate(model, as_recording(unseen[:1], rate=None, name="new"), Setup())
+    found = evaluate(model, as_recording(unseen[:1], rate=None, name="new"), EvaluationOptions())
     assert "on 1 frame" in evaluation_report(model, [found]).headline
 
 

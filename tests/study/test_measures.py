@@ -94,7 +94,7 @@ def test_the_maps_short_cut_gives_the_runtimes_error(prepared, frames, basis):
     recoverer = Recoverer(prepared, recipe)
     case, _ = recoverer.cases(recoverer.basis(8), [12, 20], ["qr"])
     energy = np.mean(frames[FITTED:, prepared.snapshots.fluid] ** 2)
-    (result,) = try_recipe([prepared], recipe).results
+    (result,) = try_recipe([prepared], recipe).scores
     assert np.sqrt(case.full / energy) == pytest.approx(result.limit, rel=1e-4)
     assert np.sqrt(case.sparse / energy) == pytest.approx(result.error, rel=0.02)  # the noise is another draw
 

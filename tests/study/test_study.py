@@ -9,7 +9,8 @@ import pytest
 import flumecast
 from flumecast.cli.main import main
 from flumecast_offline.flows.flow import prepare
-from flumecast_offline.recipe import Recipe, Rig
+from flumecast_offline.probes.placement.options import Rig
+from flumecast_offline.recipe import Recipe
 from flumecast_offline.report.study.sections import study_report
 from flumecast_offline.study.bench import Bench, varied
 from flumecast_offline.study.fewest import doubling, find_fewest

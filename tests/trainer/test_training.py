@@ -12,8 +12,9 @@ from flumecast.cli.main import main
 from flumecast.model import Grid
 from flumecast_offline.export import fast_decoder
 from flumecast_offline.flows.flow import prepare
+from flumecast_offline.probes.examples import Examples
 from flumecast_offline.probes.placement.placing import place
-from flumecast_offline.probes.signals import Examples, cut_signals
+from flumecast_offline.probes.signals import cut_signals
 from flumecast_offline.recipe import Recipe, make_recipe
 from support.flows import GRID, as_recording, fit, nonlinear_wake, probe, relative_error, wake, write_netcdf
 
@@ -75,12 +76,12 @@ def test_the_printed_score_is_the_papers_error_on_the_last_block(tmp_path):
 @pytest.mark.parametrize(
     ("fields", "recipe", "message"),
     [
-        (FIELDS, {"channels": 4, "modes": 50}, "--modes is 50.* 1 to 20"),
+        (FIELDS, {"channels": 4, "modes": 50}, "`modes=` is 50.* 1 to 20"),
         (FIELDS, {"channels": 30, "method": "recovery"}, "makes 30.* 1 to 20"),
         (FIELDS, {"probes": 400}, "400 probes do not fit.* 0 to 348"),
-        (FIELDS, {"channels": 4, "modes": 6, "method": "epod"}, "--modes is 6, and may be 1 to 4"),
-        (FIELDS, {"channels": 4, "sparsity": 6, "method": "l1"}, "--sparsity is 6.* 1 to 4"),
-        (FIELDS, {"channels": 4, "lead": 50}, "--lead is 50.* 0 to 0.75"),
+        (FIELDS, {"channels": 4, "modes": 6, "method": "epod"}, "`modes=` is 6, and may be 1 to 4"),
+        (FIELDS, {"channels": 4, "sparsity": 6, "method": "l1"}, "`sparsity=` is 6.* 1 to 4"),
+        (FIELDS, {"channels": 4, "lead": 50}, "`lead=` is 50.* 0 to 0.75"),
         (FIELDS, {"channels": 4, "rig": {"measure": ["w"]}}, "no component 'w'"),
         (FIELDS[:4], {"channels": 2}, "4 frames; training needs 10"),
         (FIELDS * 0 + 0.3, {"channels": 2}, "nothing to learn"),
@@ -96,12 +97,12 @@ def test_impossible_requests_give_the_value_and_the_range(tmp_path, fields, reci
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({}, "give --channels N or --probes N"),
+        ({}, "give `channels=N` or `probes=N`"),
         ({"channels": 2, "probes": 2}, "not both"),
-        ({"channels": 2, "method": "magic"}, "method: .*'recovery'"),
+        ({"channels": 2, "method": "magic"}, "`method=`: .*'recovery'"),
         ({"channels": 2, "method": "epod", "basis": "elm"}, "orthogonal"),
-        ({"channels": 2, "chanels": 3}, "chanels"),
-        ({"channels": 2, "noise": -1}, "noise: .* 0"),
+        ({"channels": 2, "chanels": 3}, "no option `chanels=`. Did you mean `channels=`"),
+        ({"channels": 2, "noise": -1}, "`noise=`: .* 0"),
     ],
 )
 def test_senseless_recipes_are_refused_with_the_reason(flags, message):

@@ -3,35 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Grid
-from flumecast.model.samples.times import usual_step
-from flumecast_offline.bases import Basis
+from flumecast.model import Geometry
+from flumecast_offline.bases.basis import Basis
 from flumecast_offline.bases.pod import extended, pod
 from flumecast_offline.data.damage import PROBED_SHARE, examine
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.data.timescale import Timescale, timescale
+from flumecast_offline.flows.clock import one_clock
 from flumecast_offline.flows.mending import mend
 from flumecast_offline.flows.noise_filter import FLAT, signal_rank, truncate
-from flumecast_offline.recipe import Recipe
+from flumecast_offline.flows.options import FlowOptions
 
-FEWEST_FRAMES = 10
-DEFAULT_NOISE = 0.05  # of the r.m.s. fluctuation
-DENOISING_RANK = 1000
-EVEN_ENOUGH = 0.1  # intervals within this share of a step, such as months or rounded stamps, count as one step
+ONLY_CONDITION = "flow"  # the name of a flow that was given none
+FEWEST_FRAMES = 10  # leaves enough to validate on five blocks and to hold some out
+FEWEST_HELD_OUT = 2  # one frame has no fluctuation to speak of
+DEFAULT_NOISE = 0.05  # of the r.m.s. fluctuation, as in the accuracy protocol
+DENOISING_RANK = 1000  # modes searched for the flat part of the spectrum, which can start late
 
 
 @dataclass(frozen=True)
 class Flow:
+    """Its frames are in scratch files, and can be read only while their workspace is open."""
+
     name: str
-    grid: Grid
+    geometry: Geometry
     snapshots: Snapshots
     times: Floats  # (frame,), the recordings on one clock, further apart than any memory reaches
     recordings: tuple[range, ...]  # each one's frames
@@ -40,91 +43,83 @@ class Flow:
     n_fitted: int  # the frames after these are held out
     pod: Basis  # of the fitted frames
     rank: int  # the modes that were asked of `pod`
-    probeable: Bools  # (y, x)
+    probeable: Bools  # (point,), where the PIV was good enough to learn a probe from
     timescale: Timescale
     notes: tuple[str, ...]
 
     @property
     def fluid(self) -> Bools:
-        """`(y, x)`."""
-        return np.asarray(self.snapshots.fluid.reshape(self.grid.shape)[0])
+        """`(point,)`."""
+        return self.snapshots.fluid[: self.geometry.n_points]
 
     @property
     def held_out(self) -> range:
+        """The frames that are scored."""
         return range(self.n_fitted, len(self.times))
 
     @cached_property
     def whole_pod(self) -> Basis:
+        """Of all frames, the held-out ones too."""
         return extended(self.pod, self.snapshots, self.rank)
 
     def probe_noise(self, stated: float | None) -> float:
+        """The probes' noise in the data's units: as stated, or the default."""
         typical = float(np.sqrt(self.pod.variance[self.snapshots.fluid].mean()))
         return DEFAULT_NOISE * typical if stated is None else stated
 
 
-def prepare(recordings: Sequence[Recording], recipe: Recipe, folder: Path, rank: int, name: str = "flow") -> Flow:
+def prepare(
+    recordings: Sequence[Recording], options: FlowOptions, folder: Path, rank: int, name: str = ONLY_CONDITION
+) -> Flow:
     """Stage `recordings` in the scratch `folder`, clean them, and find up to `rank` modes of all but the last block."""
     require_alike(recordings)
-    first, total = recordings[0], sum(map(len, recordings))
+    total = sum(map(len, recordings))
     if total < FEWEST_FRAMES:
         raise FlumecastError(f"The data has {total} frames; training needs {FEWEST_FRAMES} or more.")
-    if recipe.probe_rate and first.time_unit is None:
-        raise FlumecastError("--probe-rate needs the PIV's own rate, which the data does not state. Give --rate.")
-    fitted = fitted_frames(total, recipe.holdout)
-    snapshots, damage = examine(recordings, folder, fitted, outliers=recipe.clean == "auto")
-    notes = [mend(snapshots, damage, fitted, by_pod=recipe.clean == "auto", seed=recipe.seed)]
-    basis = pod(snapshots, fitted, max(rank, DENOISING_RANK * recipe.denoise), recipe.seed)
-    if recipe.denoise:
+    n_fitted = fitted_frames(total, options.holdout)
+    cleaning = options.clean == "auto"
+    snapshots, damage = examine(recordings, folder, n_fitted, outliers=cleaning)
+    notes = [mend(snapshots, damage, n_fitted, by_pod=cleaning, seed=options.seed)]
+    basis = pod(snapshots, n_fitted, max(rank, DENOISING_RANK) if options.denoise else rank, options.seed)
+    if options.denoise:
         if kept := signal_rank(basis):
             truncate(snapshots, basis.first(kept))
-            basis = pod(snapshots, fitted, rank, recipe.seed)
+            basis = pod(snapshots, n_fitted, rank, options.seed)
             notes.append(f"The noise filter (F = {FLAT}) kept {kept} modes; scores are against the filtered frames.")
         else:
             notes.append(f"The noise filter changed nothing: the spectrum is not flat within {len(basis)} modes.")
-    times, starts = one_clock([_evened(r.times) for r in recordings]), np.cumsum([0, *map(len, recordings)]).tolist()
+
+    times = one_clock([recording.times for recording in recordings])
+    starts = accumulate(map(len, recordings), initial=0)
+    often_measured = damage.measured >= PROBED_SHARE * min(n_fitted, damage.measured.max())
     return Flow(
         name=name,
-        grid=first.grid,
+        geometry=recordings[0].grid,
         snapshots=snapshots,
         times=times,
-        recordings=tuple(range(*ends) for ends in pairwise(starts)),
+        recordings=tuple(range(start, stop) for start, stop in pairwise(starts)),
         origins=tuple(float(recording.times[0]) for recording in recordings),
-        time_unit=first.time_unit,
-        n_fitted=fitted,
+        time_unit=recordings[0].time_unit,
+        n_fitted=n_fitted,
         pod=basis,
         rank=rank,
-        probeable=damage.fluid & (damage.measured >= PROBED_SHARE * min(fitted, damage.measured.max())),
-        timescale=timescale(times[:fitted], basis.coefficients),
+        probeable=(damage.fluid & often_measured).ravel(),
+        timescale=timescale(times[:n_fitted], basis.coefficients),
         notes=tuple(notes),
     )
 
 
 def fitted_frames(total: int, holdout: float) -> int:
-    return total - max(2, round(holdout * total))
-
-
-def one_clock(times: Sequence[Floats]) -> Floats:
-    """The first recording starts at zero, and each later one long after the one before."""
-    gap, start, joined = 4 * sum(t[-1] - t[0] + 1 for t in times), 0.0, []
-    for own in times:
-        joined.append(own - own[0] + start)
-        start = joined[-1][-1] + gap
-    return np.concatenate(joined)
+    """How many of the first frames are fitted."""
+    return total - max(FEWEST_HELD_OUT, round(holdout * total))
 
 
 def require_alike(recordings: Sequence[Recording]) -> None:
-    first = recordings[0]
-    for other in recordings[1:]:
+    """Refuse recordings that cannot train one model."""
+    first, *others = recordings
+    for other in others:
         if difference := first.grid.difference(other.grid):
             raise FlumecastError(f"{other.name} and {first.name} cannot train one model: {difference}.")
         if other.time_unit != first.time_unit:
-            units = " and ".join(repr(r.time_unit or "frames") for r in (other, first))
-            raise FlumecastError(f"{other.name} and {first.name} count time in {units}. Give --rate.")
-
-
-def _evened(times: Floats) -> Floats:
-    step = usual_step(times)
-    steps = np.diff(times) / step
-    if (np.abs(steps - np.maximum(steps.round(), 1)) > EVEN_ENOUGH).any():
-        return times
-    return np.concatenate(([0], steps.round().cumsum())) * step
+            units = " and ".join(repr(recording.time_unit or "frames") for recording in (other, first))
+            raise FlumecastError(f"{other.name} and {first.name} count time in {units}. Give `rate=`.")

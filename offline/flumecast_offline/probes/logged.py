@@ -1,6 +1,7 @@
 """Training on the instruments themselves: a log recorded alongside the PIV, on a clock of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,68 +12,70 @@ from flumecast.model import Channel
 from flumecast.model.samples.times import usual_step
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.logs import Log, read_log
-from flumecast_offline.probes.clock import find_offset
+from flumecast_offline.probes.alignment import clock_offset, evenly_sampled, varies
+from flumecast_offline.probes.options import MOST_CHANNELS, SignalOptions
 from flumecast_offline.probes.signals import Signals
-from flumecast_offline.recipe import MOST_CHANNELS, Recipe
 
-LONGEST_HOLE = 10  # of a column's own steps; a longer one is not interpolated
 PRESSURE_UNITS = ("pa", "hpa", "kpa", "mpa", "bar", "mbar", "psi")
+KEPT_REACH = 1.5  # recording lengths from its middle; more of a long log would run into the next recording's
 
 
-def logged_signals(flow: Flow, paths: Sequence[Path], recipe: Recipe) -> tuple[tuple[Channel, ...], Signals, list[str]]:
-    """The logs' channels, their signals on the flow's clock, and notes of the clock offsets. One log a recording."""
+def logged_signals(
+    flow: Flow, paths: Sequence[Path], options: SignalOptions, note: Callable[[str], None]
+) -> tuple[tuple[Channel, ...], Signals]:
+    """The logs' channels, and their signals on the flow's clock. There is one log for each recording."""
     if flow.time_unit is None:
-        raise FlumecastError("The PIV frames have no times, so a probe log cannot be aligned with them. Give --rate.")
-    logs = [read_log(path, recipe.log) for path in paths]
-    channels = _channels(logs[0], paths[0], recipe)
-    times, values, notes, step = [], [], [], 0.0
-    for path, log, frames, origin in zip(paths, logs, flow.recordings, flow.origins, strict=True):
+        raise FlumecastError("The PIV frames have no times, so a probe log cannot be aligned with them. Give `rate=`.")
+    logs = [read_log(path, options.log) for path in paths]
+    channels = _channels(logs[0], paths[0], rescaled=options.freestream is not None)
+    pieces: list[Signals] = []
+    for recording, (path, log) in enumerate(zip(paths, logs, strict=True)):
         if log.t is None:
-            raise FlumecastError(f"{path} has no times. Give --log-rate.")
-        if missing := [channel.name for channel in channels if channel.name not in log.names]:
-            raise FlumecastError(f"{path} lacks the column {missing[0]}, which {paths[0]} has.")
-        step = step or usual_step(log.t)
-        t = log.t[0] + step * np.arange(int((log.t[-1] - log.t[0]) / step + 1.01))
-        even = np.column_stack([_resample(log.t, log.values[:, log.names.index(c.name)], t) for c in channels])
-        own = flow.times[frames.start : frames.stop] - flow.times[frames.start] + origin
-        offset, how = recipe.clock_offset, "as given"
-        if offset is None:
-            coefficients = flow.snapshots.project(frames, flow.pod.mean, flow.pod.modes)
-            fitted = flow.n_fitted - frames.start if flow.n_fitted - frames.start > len(frames) // 2 else len(frames)
-            offset, explained = find_offset(own[:fitted], coefficients[:fitted], Signals(t, even, step, 0), path.name)
-            how = f"at which the frames explain {explained:.0%} of the log"
-        notes += [
-            *log.notes,
-            f"Clock offset of {path.name}: log time = PIV time {offset:+.9g} {flow.time_unit}, {how}.",
-        ]
-        near = np.abs(t - offset - own.mean()) <= 1.5 * np.ptp(own)
-        times.append(t[near] - offset - origin + flow.times[frames.start])
-        values.append(even[near])
-    if not all(map(len, times)):
-        raise FlumecastError(f"With a clock offset of {recipe.clock_offset:g}, a log does not overlap its PIV frames.")
-    return channels, Signals(np.concatenate(times), np.vstack(values), step, recipe.noise or 0), notes
+            raise FlumecastError(f"{path} has no times. Give `log_rate=`.")
+        if lacking := [channel.name for channel in channels if channel.name not in log.names]:
+            raise FlumecastError(f"{path} lacks the column {lacking[0]}, which {paths[0]} has.")
+        for remark in log.notes:
+            note(remark)
+        values = log.values[:, [log.names.index(channel.name) for channel in channels]]
+        step = pieces[0].step if pieces else usual_step(log.t)
+        pieces.append(_on_flow_clock(Signals(log.t, values, step), path.name, flow, recording, options, note))
+    t = np.concatenate([piece.t for piece in pieces])
+    return channels, Signals(t, np.vstack([piece.values for piece in pieces]), pieces[0].step, options.noise or 0)
 
 
-def _channels(log: Log, path: Path, recipe: Recipe) -> tuple[Channel, ...]:
+def _on_flow_clock(
+    log: Signals, name: str, flow: Flow, recording: int, options: SignalOptions, note: Callable[[str], None]
+) -> Signals:
+    frames = flow.recordings[recording]
+    start = flow.times[frames.start]
+    origin = flow.origins[recording]
+    frame_times = flow.times[frames.start : frames.stop] - start + origin
+
+    def frames_to_align() -> tuple[Floats, Floats]:
+        """The held-out frames take no part, unless they are most of this recording."""
+        n_fitted = flow.n_fitted - frames.start
+        count = n_fitted if n_fitted > len(frames) // 2 else len(frames)
+        return frame_times[:count], flow.snapshots.project(frames, flow.pod.mean, flow.pod.modes)[:count]
+
+    offset, remark = clock_offset(log, name, options.clock_offset, frames_to_align, flow.time_unit)
+    note(remark)
+    even = evenly_sampled(log)
+    near = np.abs(even.t - offset - frame_times.mean()) <= KEPT_REACH * np.ptp(frame_times)
+    if not near.any():
+        raise FlumecastError(f"With a clock offset of {offset:g}, {name} does not overlap its PIV frames.")
+    return replace(even, t=even.t[near] - offset - origin + start, values=even.values[near])
+
+
+def _channels(log: Log, path: Path, rescaled: bool) -> tuple[Channel, ...]:
+    """One for each column that varies."""
     channels = []
-    for name, unit, column in zip(log.names, log.units, log.values.T, strict=True):
-        known = column[np.isfinite(column)]
-        if len(known) < 2 or not np.ptp(known):
-            continue
-        pressure = unit.lower() in PRESSURE_UNITS
-        if recipe.freestream and not pressure and "/" not in unit:
-            raise FlumecastError(
-                f"--freestream can rescale speeds and pressures, but {name} is in {unit or 'no unit'}."
-            )
-        channels.append(Channel(name=name, probe=name, component="signal", unit=unit, speed_power=1 + pressure))
+    for column in np.flatnonzero(varies(log.values)):
+        name = log.names[column]
+        unit = log.units[column]
+        is_pressure = unit.lower() in PRESSURE_UNITS
+        if rescaled and not is_pressure and "/" not in unit:
+            raise FlumecastError(f"`freestream=` rescales speeds and pressures, but {name} is in {unit or 'no unit'}.")
+        channels.append(Channel.logged(name, unit, speed_power=2 if is_pressure else 1))
     if not 1 <= len(channels) <= MOST_CHANNELS:
         raise FlumecastError(f"{path} has {len(channels)} columns that vary; a model takes 1 to {MOST_CHANNELS}.")
     return tuple(channels)
-
-
-def _resample(t: Floats, column: Floats, at: Floats) -> Floats:
-    t, column = t[np.isfinite(column)], column[np.isfinite(column)]
-    if len(t) < 2:
-        return np.full(len(at), np.nan)
-    hole = np.diff(t).take(t.searchsorted(at) - 1, mode="clip")
-    return np.where(hole <= LONGEST_HOLE * usual_step(t), np.interp(at, t, column), np.nan)

@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from flumecast.analysis.pictures import colour_limits, draw_field, draw_probes, with_unit
 from flumecast.arrays import Floats
-from flumecast.model import Channel, Grid
+from flumecast.model import Channel, Geometry
 
 WIDTH = 10.0  # inches
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#6b7280"
@@ -65,17 +65,17 @@ def legend_below(figure: Figure) -> None:
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
-def _aspect(grid: Grid) -> float:
-    return float(np.clip(np.ptp(grid.y) / (np.ptp(grid.x) or 1), 0.1, 4))
+def _aspect(grid: Geometry) -> float:
+    return float(np.clip(np.ptp(grid.positions()[:, 1]) / (np.ptp(grid.positions()[:, 0]) or 1), 0.1, 4))
 
 
-def arrangement(grid: Grid, count: int, columns: int) -> tuple[int, int]:
+def arrangement(grid: Geometry, count: int, columns: int) -> tuple[int, int]:
     """Rows and columns for `count` fields: `columns` a row, but all in one if tall, and at most two if wide."""
     columns = count if _aspect(grid) > TALL else min(count, columns, 2 if _aspect(grid) < WIDE else count)
     return -(-count // columns), columns
 
 
-def field_panels(grid: Grid, rows: int, columns: int, margin: float = 1.9) -> tuple[Figure, Any]:
+def field_panels(grid: Geometry, rows: int, columns: int, margin: float = 1.9) -> tuple[Figure, Any]:
     """A figure and its `(row, column)` axes, sized for fields on `grid` and `margin` inches of labels and bars."""
     aspect = _aspect(grid)
     width = min((WIDTH - margin) / columns, (4.6 if rows * columns == 1 else 3.4) / aspect)
@@ -84,7 +84,7 @@ def field_panels(grid: Grid, rows: int, columns: int, margin: float = 1.9) -> tu
     return figure, figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
 
 
-def component_panels(grid: Grid, count: int) -> tuple[Figure, Any]:
+def component_panels(grid: Geometry, count: int) -> tuple[Figure, Any]:
     """`(component, count)` axes: a row for each component, or a column if the fields are wide."""
     if _aspect(grid) >= WIDE:
         return field_panels(grid, len(grid.components), count)
@@ -93,7 +93,7 @@ def component_panels(grid: Grid, count: int) -> tuple[Figure, Any]:
 
 
 def draw_alike(
-    panels: Sequence[Axes], grid: Grid, fields: dict[str, Floats], limits: tuple[float, float], label: str | None
+    panels: Sequence[Axes], grid: Geometry, fields: dict[str, Floats], limits: tuple[float, float], label: str | None
 ) -> None:
     """`(y, x)` fields under their titles, on one colour scale. Panels that are left over are removed."""
     for axes, (title, values) in zip(panels, fields.items(), strict=False):
@@ -108,7 +108,7 @@ def draw_alike(
         panels[0].figure.colorbar(mesh, ax=list(panels[: len(fields)]), label=label, pad=0.015, aspect=slenderness)
 
 
-def probe_map(grid: Grid, fluctuation: Floats, channels: Sequence[Channel]) -> Figure:
+def probe_map(grid: Geometry, fluctuation: Floats, channels: Sequence[Channel]) -> Figure:
     """The probes over the r.m.s. `fluctuation` `(component, y, x)`."""
     figure, panels = field_panels(grid, 1, 1)
     size = np.sqrt(np.square(fluctuation).sum(0))
@@ -118,7 +118,7 @@ def probe_map(grid: Grid, fluctuation: Floats, channels: Sequence[Channel]) -> F
     return figure
 
 
-def truth_beside_estimate(grid: Grid, truth: Floats, estimate: Floats, mean: Floats) -> Figure:
+def truth_beside_estimate(grid: Geometry, truth: Floats, estimate: Floats, mean: Floats) -> Figure:
     """One frame's fluctuations `(component, y, x)`. The mean is left out, as it would flatter the estimate."""
     figure, panels = component_panels(grid, 3)
     for row, name, unit, own, other in zip(
@@ -129,7 +129,7 @@ def truth_beside_estimate(grid: Grid, truth: Floats, estimate: Floats, mean: Flo
     return figure
 
 
-def leading_modes(grid: Grid, modes: Floats) -> Figure:
+def leading_modes(grid: Geometry, modes: Floats) -> Figure:
     """The first component of the first of `modes` `(mode, component, y, x)`, NaN in solids."""
     modes = modes[:SHOWN_MODES, 0]
     figure, panels = field_panels(grid, *arrangement(grid, len(modes), 3), margin=1.1)

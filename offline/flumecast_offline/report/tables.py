@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from flumecast.analysis.pictures import with_unit
-from flumecast.model import Channel, Grid
+from flumecast.model import Channel, Geometry
 from flumecast.model.bundle.manifest import Score
 from flumecast_offline.report.page import Table
 
@@ -15,7 +15,7 @@ def score_cells(score: Score) -> tuple[float, ...]:
     return score.error, score.correlation, score.limit, score.instant_error, score.coverage
 
 
-def channel_table(grid: Grid, channels: Sequence[Channel]) -> Table:
+def channel_table(grid: Geometry, channels: Sequence[Channel]) -> Table:
     columns = ("channel", "measures", *(with_unit(axis, grid.length_unit) for axis in "xy"))
     rows = [(channel.name, channel.component, channel.x, channel.y) for channel in channels]
     return Table("probes", "The channels, in feed order.", columns, rows, rounded=False)

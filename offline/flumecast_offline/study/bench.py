@@ -8,7 +8,8 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel
-from flumecast_offline.evaluation.scoring import Result, held_out_estimates
+from flumecast_offline.evaluation.held_out import play_held_out
+from flumecast_offline.evaluation.scoring import Scores
 from flumecast_offline.fitting.candidate import try_recipe
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.recipe import Recipe, make_recipe
@@ -21,7 +22,7 @@ class Outcome:
     recipe: Recipe
     channels: tuple[Channel, ...]
     modes: int
-    result: Result
+    result: Scores
     has_network: bool  # `auto`'s own
     losses: Floats  # the SNN's, (epoch, training or validation)
     singular_values: Floats  # of the estimated coefficients
@@ -51,16 +52,17 @@ def rival(recipe: Recipe, **changes: Any) -> Recipe:
 
 def outcome_of(flow: Flow, recipe: Recipe) -> Outcome:
     trial = try_recipe([flow], recipe)
-    model, (part,) = trial.model, trial.parts
-    frames, estimates, _ = held_out_estimates(model, flow, part.task.signals, recipe.seed)
+    model, (part,) = trial.model, trial.conditions
+    played = play_held_out(model, flow, part.problem.signals, recipe.seed)
+    frames, estimates = played.frames, played.estimates
     middle = len(frames) // 2
     return Outcome(
         recipe=recipe,
         channels=model.channels,
         modes=model.manifest.n_modes,
-        result=trial.results[0],
-        has_network=bool(part.fit.estimator.networks),
-        losses=part.fit.losses,
+        result=trial.scores[0],
+        has_network=bool(model.manifest.network_tolerance),
+        losses=part.fit.estimator.losses,
         singular_values=np.linalg.svd(estimates.coefficients, compute_uv=False),
         frame=int(frames[middle]),
         field=model.decode(estimates[middle : middle + 1])[0],

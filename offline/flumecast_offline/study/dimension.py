@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast_offline.bases import Basis, make_basis
+from flumecast_offline.bases.basis import Basis
+from flumecast_offline.bases.choice import make_basis
 from flumecast_offline.bases.elm import activations, elm_modes
 from flumecast_offline.bases.gram_schmidt import gram_schmidt
 from flumecast_offline.flows.flow import Flow
@@ -47,7 +48,7 @@ def dimensions(flow: Flow, recipe: Recipe, seeds: Sequence[int]) -> list[Dimensi
         running = _running_errors(flow, hidden[:, :size])
         found += [sized("elm", seed, elm, running[0]), sized("elm-gs", seed, orthogonalised, running[1])]
     if recipe.basis_file:
-        errors = _nested_errors(make_basis(recipe, flow.grid, flow.snapshots, flow.pod, MOST_NODES))
+        errors = _nested_errors(make_basis(recipe, flow.geometry, flow.snapshots, flow.pod, MOST_NODES))
         found.append(sized(SUPPLIED, None, errors, errors[:MOST_ORDERED]))
     return found
 

@@ -26,7 +26,7 @@ def find_fewest(
     bench: Bench, recipe: Recipe, ladder: Sequence[int], target: float, say: Callable[[str], None]
 ) -> Search:
     """Climb the `ladder` of counts, then close in. `auto`'s network is slow, so it joins only to save more probes."""
-    linear = varied(recipe, effort=0) if recipe.method == "auto" else recipe
+    linear = varied(recipe, effort=0) if recipe.make_method().network_is_optional else recipe
     tried: dict[tuple[int, bool], Outcome] = {}
 
     def settles(own: Recipe, count: int) -> bool:

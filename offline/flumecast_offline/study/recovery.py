@@ -13,12 +13,12 @@ import numpy as np
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel
 from flumecast.model.channels import channel_weights
-from flumecast_offline.bases import Basis, make_basis
-from flumecast_offline.fitting.condition import Task, fit_and_check
+from flumecast_offline.bases.basis import Basis
+from flumecast_offline.fitting.condition import basis_for
 from flumecast_offline.flows.flow import Flow
-from flumecast_offline.methods.auto.ridge import Penalty
+from flumecast_offline.methods.fit import Problem
+from flumecast_offline.probes.placement.naming import installed_channels
 from flumecast_offline.probes.placement.placing import place
-from flumecast_offline.probes.placement.sites import installed_channels
 from flumecast_offline.probes.signals import cut_signals
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.study import measures
@@ -64,12 +64,12 @@ class Recoverer:
 
     def __init__(self, flow: Flow, recipe: Recipe) -> None:
         self._flow, self._recipe, held = flow, recipe, flow.held_out
-        count = max(FEWEST_SCORED_FRAMES, SCORED_VALUES // flow.grid.size)
+        count = max(FEWEST_SCORED_FRAMES, SCORED_VALUES // flow.geometry.size)
         self._frames = np.unique(np.linspace(held.start, held.stop - 1, count).astype(int))
         self._truth = np.vstack([flow.snapshots.measured(range(f, f + 1)) for f in self._frames]) - flow.pod.mean
 
     def basis(self, modes: int) -> Basis:
-        return make_basis(self._recipe, self._flow.grid, self._flow.snapshots, self._flow.pod, modes)
+        return basis_for(self._recipe, self._flow, self._flow.pod, modes)
 
     def full_error(self, basis: Basis) -> float:
         flow = self._flow
@@ -83,17 +83,17 @@ class Recoverer:
     def cases(self, basis: Basis, budgets: Sequence[int], placements: Sequence[str] = PLACEMENTS) -> Iterator[Recovery]:
         """One for each placement and each of the `budgets` of channels that the rig allows."""
         flow, recipe, full = self._flow, self._recipe, self.full_error(basis)
-        installed = len(installed_channels(flow.grid, recipe.rig))
+        installed = len(installed_channels(flow.geometry, recipe.rig))
         for placement in placements:
             if not (channels := self._place(basis, placement, [b - installed for b in budgets if b >= installed])):
                 continue
             signals = cut_signals(flow, channels, flow.probe_noise(recipe.noise))
             readings = signals.noisy(recipe.seed)[self._frames]
-            cells, weights = channel_weights(flow.grid, channels, flow.fluid.ravel())
+            cells, weights = channel_weights(flow.geometry, channels, flow.fluid)
             probed = (basis.modes[:, cells] * weights).sum(-1)
             for count in (budget for budget in budgets if installed <= budget <= len(channels)):
                 own = replace(signals, values=signals.values[:, :count])
-                fit, _ = fit_and_check(Task(flow, channels[:count], own, np.zeros(1), Penalty(), recipe), basis)
+                fit, _ = recipe.make_method().fit(Problem.without_history(flow, channels[:count], own), basis)
                 coefficients = (readings[:, :count] - fit.examples.centre) @ fit.estimator.matrix
                 yield Recovery(
                     placement=placement,

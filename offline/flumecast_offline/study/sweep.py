@@ -17,9 +17,10 @@ from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.fitting.sizing import pod_rank
 from flumecast_offline.flows.flow import FEWEST_FRAMES, Flow, fitted_frames, prepare, require_alike
-from flumecast_offline.probes.placement.placing import count_channels
-from flumecast_offline.probes.placement.sites import measured_components
-from flumecast_offline.recipe import PAPER_METHODS, Installed, Recipe, Rig
+from flumecast_offline.methods import AEROFOIL_METHODS
+from flumecast_offline.probes.placement.naming import measured_components
+from flumecast_offline.probes.placement.options import Installed, Rig
+from flumecast_offline.recipe import Recipe
 from flumecast_offline.study.bench import Bench, Outcome, Unit, outcome_of, rival, varied
 from flumecast_offline.study.dimension import SUPPLIED, Dimension, dimensions
 from flumecast_offline.study.fewest import Search, find_fewest
@@ -29,7 +30,7 @@ Say = Callable[[str], None]
 PAPER_PLACEMENTS = ("qdeim", "random")
 COMPARED_PLACEMENTS = ("auto", "qdeim", "deim", "random")
 COMPARED = (
-    *((method, "pod") for method in ("auto", *PAPER_METHODS, "l2", "l1")),
+    *((method, "pod") for method in ("auto", *AEROFOIL_METHODS, "l2", "l1")),
     ("l2", "elm-gs"), ("l1", "elm-gs"), ("l2", "elm"), ("auto", SUPPLIED), ("l2", SUPPLIED),
 )  # fmt: skip
 MOST_COMPARED_CHANNELS = 32
@@ -95,7 +96,7 @@ def run_study(
         say("[3/6] Comparing methods, bases and placements")
         compared = _compare(bench, recipe, search, say)
         say("[4/6] Sweeping Methods 1 to 3 and the SNN")
-        width = len(measured_components(bench.flow.grid, recipe.rig)) if unit == "probes" else 1
+        width = len(measured_components(bench.flow.geometry, recipe.rig)) if unit == "probes" else 1
         paper = _paper_sweep(bench, recipe, [width * count for count in ladder], say)
         showcase = _showcase(bench.flow, paper)
         say("[5/6] Sizing the bases and mapping channels against modes")
@@ -109,7 +110,7 @@ def run_study(
 
 def _rank(recordings: Sequence[Recording], recipe: Recipe) -> int:
     grid = recordings[0].grid
-    return pod_rank(recipe, count_channels(grid, recipe), grid.size)
+    return pod_rank(recipe, grid)
 
 
 def _before_scored_block(recordings: Sequence[Recording], recipe: Recipe) -> list[Recording]:
@@ -125,7 +126,7 @@ def _before_scored_block(recordings: Sequence[Recording], recipe: Recipe) -> lis
 
 
 def _frame(flow: Flow, frame: int) -> Floats:
-    return flow.snapshots.measured(range(frame, frame + 1)).reshape(flow.grid.shape)
+    return flow.snapshots.measured(range(frame, frame + 1)).reshape(flow.geometry.shape)
 
 
 def _answer(recordings: Sequence[Recording], recipe: Recipe, scratch: Path | None) -> Answer:
@@ -169,7 +170,9 @@ def _paper_sweep(bench: Bench, recipe: Recipe, ladder: Sequence[int], say: Say) 
         found = []
         for count, placement in product(counts, PAPER_PLACEMENTS):
             say(f"  {count}-channel layouts, {placement}{', with the SNN' * bool(refine)}")
-            pipelines = (rival(recipe, method=method, placement=placement, refine=refine) for method in PAPER_METHODS)
+            pipelines = (
+                rival(recipe, method=method, placement=placement, refine=refine) for method in AEROFOIL_METHODS
+            )
             found += [outcome for own in pipelines if (outcome := bench.attempt(own, count, "channels"))]
         return found
 
@@ -192,4 +195,4 @@ def _showcase(flow: Flow, paper: Sequence[Outcome]) -> Showcase | None:
     basis, frame = flow.pod.first(outcomes[0].modes), outcomes[0].frame
     exact = flow.snapshots.project(flow.held_out, basis.mean, basis.modes)
     limit = np.where(flow.snapshots.fluid, basis.mean + exact[frame - flow.n_fitted] @ basis.modes, np.nan)
-    return Showcase(outcomes, _frame(flow, frame), limit.reshape(flow.grid.shape), np.linalg.svdvals(exact))
+    return Showcase(outcomes, _frame(flow, frame), limit.reshape(flow.geometry.shape), np.linalg.svdvals(exact))

@@ -1,8 +1,7 @@
 """`flumecast evaluate`."""
 
-import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,7 +10,9 @@ from flumecast.cores import CORES
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
 from flumecast.model import load
-from flumecast_offline.evaluation.evaluation import Setup, evaluate
+from flumecast_offline.evaluation.evaluation import evaluate
+from flumecast_offline.evaluation.options import EvaluationOptions
+from flumecast_offline.options.keywords import validated
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.report.evaluation.sections import evaluation_report
 from flumecast_offline.report.page import destinations, short_name, write_report
@@ -48,27 +49,40 @@ def command(
     log: LogOptions,
 ) -> None:
     """Score a model on new frames. Writes an HTML report and its tables as CSV."""
-    if not all(math.isfinite(value or 0) for value in (noise, clock_offset, freestream)):
-        raise FlumecastError("--noise, --clock-offset and --freestream must be finite.")
-    if freestream is not None and freestream <= 0:
-        raise FlumecastError(f"--freestream is {freestream:g}; it must be above 0.")
-    if clock_offset is not None and not probe_log:
-        raise FlumecastError("--clock-offset goes with --probe-log.")
     model = load(model_folder, threads=CORES)
     output = output or Path(f"{short_name(model_folder)}.evaluate.html")
     page, tables = destinations(output)
-    recordings, evaluations = open_recordings(data, read), []
-    several = len(recordings) > 1  # the logs of a single recording are merged
-    for flag, given in (("--condition", condition), ("--probe-log", probe_log if several else None)):
-        if given and len(given) != len(recordings):
-            raise FlumecastError(f"{flag} is given {len(given)} times for {len(recordings)} recordings; give one each.")
-    for index, recording in enumerate(recordings):
-        logs = tuple((probe_log or [])[slice(index, index + 1) if several else slice(None)])
-        label = condition[index] if condition else None
-        setup = Setup(noise, seed, clean == "auto", label, freestream, logs, log, clock_offset)
-        evaluations.append(evaluate(model, recording, setup, scratch))
-        for note in evaluations[-1].notes:
+    recordings = open_recordings(data, read)
+    shared = {
+        "noise": noise,
+        "seed": seed,
+        "clean": clean,
+        "clock_offset": clock_offset,
+        "freestream": freestream,
+        "scratch": scratch,
+        "log": log,
+    }
+    all_options = [
+        validated(EvaluationOptions, shared | particular)
+        for particular in _by_recording(len(recordings), condition or [], probe_log or [])
+    ]
+    evaluations = []
+    for recording, options in zip(recordings, all_options, strict=True):
+        evaluations.append(evaluate(model, recording, options))
+        for note in evaluations[-1].scores.notes:
             tell(note)
     report = evaluation_report(model, evaluations)
     write_report(report, output)
     print(f"{report.headline}.", *report.summary, f"Wrote {page}, with its tables in {tables}.", sep="\n")
+
+
+def _by_recording(count: int, conditions: list[str], logs: list[Path]) -> list[dict[str, Any]]:
+    """Each recording's own condition and logs. The logs of a single recording are merged."""
+    logs_each = [logs] if count == 1 else [[log] for log in logs]
+    for flag, given in (("--condition", conditions), ("--probe-log", logs_each)):
+        if given and len(given) != count:
+            raise FlumecastError(f"{flag} is given {len(given)} times for {count} recordings; give one each.")
+    return [
+        {"condition": conditions[index] if conditions else None, "probe_logs": logs_each[index] if logs else []}
+        for index in range(count)
+    ]

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from flumecast.cli.reading import Command, flag, with_flags
 from flumecast.errors import FlumecastError
-from flumecast_offline.recipe import Rig
+from flumecast_offline.bases.options import BasisName
+from flumecast_offline.methods import METHODS
+from flumecast_offline.probes.placement.options import PlacementName
 
 REGION = "x0,x1,y0,y1 for a box, x,y,x,y,x,y... for a polygon, or a (y, x) mask as .npy. May be repeated."
+# Each flag's type, placeholder and help.
 FLAGS: dict[str, tuple[Any, str, str]] = {
     "channels": (int, "N", "Place N single numbers."),
     "probes": (int, "N", "Place N points that each measure every component."),
     "modes": (int, "K", "The modes of the basis; for l1, its library. By default the method decides."),
     "noise": (float, "STD", "The probes' noise in the data's units. Default: 5% of the r.m.s. fluctuation."),
     "seed": (int, "N", "The same seed gives the same model. Default: 0."),
-    "basis": (str, "pod|elm|elm-gs", "Default: pod."),
+    "basis": (str, "|".join(get_args(BasisName)), "Default: pod."),
     "basis_file": (Path, "FILE", "Your own modes, as (mode, component, y, x) .npy or a field file."),
-    "placement": (str, "auto|qdeim|deim|qr|random", "Default: auto."),
-    "method": (str, "auto|recovery|epod|quasi-epod|l2|l1", "Default: auto."),
+    "placement": (str, "|".join(get_args(PlacementName)), "Default: auto."),
+    "method": (str, "|".join(METHODS), "Default: auto."),
     "refine": (str, "snn", "Refine a linear method with the shallow network."),
     "ridge": (float, "LAMBDA", "The regularisation of l2 and l1. By default it follows from the noise."),
     "sparsity": (int, "K", "The modes that l1 keeps in a frame. Default: half the channels."),
@@ -47,27 +50,33 @@ _PLURALS = {"probe_log": "probe_logs", "condition": "conditions"}
 
 
 def with_recipe_flags(*left_out: str) -> Callable[[Command], Command]:
-    """Puts the flags in place of the command's parameter `flags`, which gets those given, laid out as in a recipe."""
-    flags = [flag(name, kind, text, metavar or None) for name, (kind, metavar, text) in FLAGS.items()]
-    return with_flags("flags", [own for own in flags if own.name not in left_out], _as_recipe)
+    """Puts the flags in place of the command's parameter `flags`, which gets those given as `train`'s keywords."""
+    flags = [
+        flag(name, kind, text, metavar or None) for name, (kind, metavar, text) in FLAGS.items() if name not in left_out
+    ]
+    return with_flags("flags", flags, _as_keywords)
 
 
-def _as_recipe(given: dict[str, Any]) -> dict[str, Any]:
-    for name, parse in {"allow": _region, "forbid": _region, "focus": _region, "installed": _probe}.items():
-        if name in given:
-            given[name] = [parse(text) for text in given[name]]
-    for name in ("history", "screen"):
-        if given.pop(f"no_{name}", False):
-            given[name] = False
-    if "measure" in given:
-        given["measure"] = [part.strip() for text in given["measure"] for part in text.split(",")]
-    rig = {name: given.pop(name) for name in Rig.model_fields if name in given}
-    return {_PLURALS.get(name, name): value for name, value in given.items()} | {"rig": rig}
+def _as_keywords(given: dict[str, Any]) -> dict[str, Any]:
+    keywords: dict[str, Any] = {}
+    for name, value in given.items():
+        if name in ("allow", "forbid", "focus"):
+            keywords[name] = [_region(text) for text in value]
+        elif name == "installed":
+            keywords[name] = [_probe(text) for text in value]
+        elif name == "measure":
+            keywords[name] = [component.strip() for text in value for component in text.split(",")]
+        elif name.startswith("no_"):
+            keywords[name.removeprefix("no_")] = not value
+        else:
+            keywords[_PLURALS.get(name, name)] = value
+    return keywords
 
 
 def _split(text: str) -> tuple[list[float], list[str]]:
     """The numbers and the words in a list."""
-    numbers, words = [], []
+    numbers = []
+    words = []
     for part in text.split(","):
         try:
             numbers.append(float(part))

@@ -12,8 +12,9 @@ import typer
 from flumecast.cli.reading import with_read_options
 from flumecast.cli.recipe_flags import with_recipe_flags
 from flumecast.errors import FlumecastError
+from flumecast_offline.probes.options import MOST_CHANNELS
 from flumecast_offline.readers import ReadOptions, open_recordings
-from flumecast_offline.recipe import MOST_CHANNELS, Recipe, make_recipe
+from flumecast_offline.recipe import Recipe, make_recipe
 from flumecast_offline.report.page import destinations, short_name, write_report
 from flumecast_offline.report.study.sections import study_report
 from flumecast_offline.study.fewest import doubling

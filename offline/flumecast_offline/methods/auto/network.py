@@ -6,7 +6,7 @@ windows stretched in time, and dead channels imputed just as the runtime would.
 
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,102 +14,149 @@ import numpy as np
 import optax
 
 from flumecast.arrays import Floats
-from flumecast.model.inference.gaussian import Gaussian
 from flumecast.progress import track
-from flumecast_offline.methods.method import Layers
-from flumecast_offline.probes.signals import NETWORK_TOLERANCE, Examples
+from flumecast_offline.export.builder import Layers
+from flumecast_offline.methods.auto.damages import draw_damages
+from flumecast_offline.probes.examples import Examples
 
-WIDTH, DROPOUT, WEIGHT_DECAY, LEARNING_RATE = 384, 0.15, 0.5, 2.5e-3
-BATCH, STEPS_A_CALL = 256, 100
-STRETCHES = (0.9, 0.95, 1.0, 1.05, 1.1)
-NOISE_GAIN, NOISE_DRAWS = 1.5, 4096
-DAMAGED_ROWS, DAMAGES_A_BATCH, DAMAGE_VALUES = 32, 4, 1 << 24
+WIDTH = 384  # of both hidden layers; every live sample pays for it
+BATCH = 256
+LEARNING_RATE = 2.5e-3  # at its peak
+WARM_UP = 5  # steps in each hundred, over which the rate rises, so that Adam's first steps do no harm
+STEPS_A_CALL = 100  # one step is about as quick as a call into JAX
+TARGET_NORM = 8  # the linear stage's misses are scaled to this, so that one learning rate suits any units
+
+# Against learning by heart.
+DROPOUT = 0.15
+WEIGHT_DECAY = 0.5
+STRETCHES = (0.9, 0.95, 1.0, 1.05, 1.1)  # of a window's lags: the same event, a little slower or faster
+NOISE_GAIN = 1.5  # over the probes' own noise
+DRAWS = 4096  # of noise and of dropout, made once: picking a row is far cheaper than drawing one
+DAMAGES_A_BATCH = 4
+ROWS_A_DAMAGE = 32  # so half of each batch is whole
+
+
+class _Material(NamedTuple):
+    """All that batches are picked from."""
+
+    windows: jax.Array  # (stretch, example, input)
+    targets: jax.Array  # (example, mode)
+    gain: jax.Array  # (input, mode)
+    noise: jax.Array  # (draw, input)
+    imputers: jax.Array  # (damage, input, input)
+    absence: jax.Array  # (damage, channel or lag)
+    dropout: jax.Array  # (draw, unit)
+
+
+class _Picks(NamedTuple):
+    """For each step, its learning rate and the rows of the material that make its batch."""
+
+    rate: Any
+    damage: Any
+    stretch: Any
+    example: Any
+    noise: Any
+    first_dropout: Any
+    second_dropout: Any
 
 
 def train_residual(
-    examples: Examples, rows: slice, targets: Floats, gain: Floats, covariance: Floats, steps: int, seed: list[int]
+    examples: Examples,
+    rows: slice,
+    *,
+    targets: Floats,
+    gain: Floats,
+    covariance: Floats,
+    steps: int,
+    random: np.random.Generator,
 ) -> Layers:
-    """Layers from standardised inputs and their `absent` flags to corrections of `inputs @ gain`."""
-    random, inputs, targets = np.random.default_rng(seed), examples.inputs[rows], targets[rows]
-    stretched = np.empty((len(STRETCHES), *inputs.shape), np.float32)
-    for copy, stretch in zip(stretched, STRETCHES, strict=True):
-        window = examples.inputs_at(examples.times[rows], stretch)
-        copy[:] = np.where(np.isnan(window), inputs, window)
-    unit = np.sqrt(np.square(targets - inputs @ gain).sum(1).mean()) / 8 or 1.0
-    lags, channels = len(examples.lags), len(examples.centre)
-    # The network learns of absence by channel and by lag, not input by input.
-    summary = np.hstack((np.tile(np.eye(channels), (lags, 1)) / lags, np.repeat(np.eye(lags), channels, 0) / channels))
-    imputers, absent = _damages(covariance, lags, channels, random)
-    noise = NOISE_GAIN * examples.noise * random.standard_normal((NOISE_DRAWS, inputs.shape[1]))
-    data = [
-        jnp.asarray(a, jnp.float32) for a in (stretched, targets / unit, gain / unit, noise, imputers, absent @ summary)
-    ]
+    """Layers from standardised inputs and their `absent` flags to corrections of `inputs @ gain`, for these `rows`."""
+    inputs = examples.inputs[rows]
+    n_inputs = inputs.shape[1]
+    unit = np.sqrt(np.square(targets - inputs @ gain).sum(1).mean()) / TARGET_NORM or 1.0
+    summary = _absence_summary(len(examples.lags), examples.n_channels)
+    imputers, absent = draw_damages(covariance, len(examples.lags), examples.n_channels, random)
+    noise = NOISE_GAIN * examples.noise * random.standard_normal((DRAWS, n_inputs))
+    layers = _first_layers([n_inputs + summary.shape[1], WIDTH, WIDTH, targets.shape[1]], random)
+    dropout = (random.random((DRAWS, WIDTH)) > DROPOUT) / (1 - DROPOUT)
+    arrays = _stretched(examples, rows), targets / unit, gain / unit, noise, imputers, absent @ summary, dropout
+    material = _Material(*(jnp.asarray(array, jnp.float32) for array in arrays))
 
-    sizes = [inputs.shape[1] + summary.shape[1], WIDTH, WIDTH, targets.shape[1]]
-    layers = [
-        ((random.standard_normal((a, b)) / np.sqrt(a)).astype("f4"), np.zeros(b, "f4")) for a, b in pairwise(sizes)
-    ]
-    layers[-1][0][:] = 0
-    calls = max(1, steps // STEPS_A_CALL)
-    rates = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, 5 * calls, calls * STEPS_A_CALL)
-    rates = np.asarray(rates(np.arange(calls * STEPS_A_CALL))).reshape(calls, -1)
-    kept = jnp.asarray((random.random((NOISE_DRAWS, WIDTH)) > DROPOUT) / (1 - DROPOUT), jnp.float32)
-    state = (layers, optax.scale_by_adam().init(layers))
+    (first, first_bias), middle, (last, last_bias) = _descend(layers, material, max(1, steps // STEPS_A_CALL), random)
+    first = np.vstack((first[:n_inputs], summary @ first[n_inputs:]))
+    return (first, first_bias), middle, (last * unit, last_bias * unit)
+
+
+def _stretched(examples: Examples, rows: slice) -> Floats:
+    inputs = examples.inputs[rows]
+    windows = np.empty((len(STRETCHES), *inputs.shape), np.float32)
+    for index, stretch in enumerate(STRETCHES):
+        stretched = examples.inputs_at(examples.times[rows], stretch)
+        windows[index] = np.where(np.isnan(stretched), inputs, stretched)
+    return windows
+
+
+def _absence_summary(n_lags: int, n_channels: int) -> Floats:
+    """`(input, channel or lag)`: the network learns of absence by channel and by lag, not input by input."""
+    by_channel = np.tile(np.eye(n_channels), (n_lags, 1)) / n_lags
+    by_lag = np.repeat(np.eye(n_lags), n_channels, 0) / n_channels
+    return np.hstack((by_channel, by_lag))
+
+
+def _first_layers(sizes: list[int], random: np.random.Generator) -> Layers:
+    """The last layer is zero, so training starts from the linear stage."""
+    layers = tuple(
+        ((random.standard_normal((n_in, n_out)) / np.sqrt(n_in)).astype(np.float32), np.zeros(n_out, np.float32))
+        for n_in, n_out in pairwise(sizes)
+    )
+    last_weights, _ = layers[-1]
+    last_weights[:] = 0
+    return layers
+
+
+def _descend(layers: Layers, material: _Material, calls: int, random: np.random.Generator) -> Layers:
+    schedule = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, WARM_UP * calls, calls * STEPS_A_CALL)
+    rates = np.asarray(schedule(np.arange(calls * STEPS_A_CALL))).reshape(calls, -1)
+    state = layers, optax.scale_by_adam().init(layers)
+    batches = (STEPS_A_CALL, BATCH)
     for call in track(range(calls), "Training the network", calls):
-        picks = [
-            random.integers(size, size=(STEPS_A_CALL, BATCH))
-            for size in (len(STRETCHES), len(inputs), *[NOISE_DRAWS] * 3)
-        ]
-        damages = random.integers(len(imputers), size=(STEPS_A_CALL, DAMAGES_A_BATCH))
-        state = _steps(state, (rates[call], damages, *picks), kept, *data)
-        state[0][0][0].block_until_ready()
-    (first, bias), middle, last = jax.tree.map(np.asarray, state[0])
-    first = np.vstack((first[: inputs.shape[1]], summary @ first[inputs.shape[1] :]))
-    return ((first, bias), middle, (last[0] * unit, last[1] * unit))
-
-
-def _damages(covariance: Floats, lags: int, channels: int, random: np.random.Generator) -> tuple[Floats, Floats]:
-    """Ways to lose inputs: the matrices that impute them, and which they are."""
-    gaussian, size = Gaussian(covariance), lags * channels
-    count = min(512, max(16, DAMAGE_VALUES // size**2))
-    imputers, absent = np.empty((count, size, size), np.float32), np.zeros((count, lags, channels), bool)
-    for imputer, mask, kind in zip(imputers, absent, random.random(count), strict=True):
-        share = NETWORK_TOLERANCE * random.random()
-        if kind < 0.8:
-            mask[
-                :,
-                random.permutation(channels)[
-                    : min(int(NETWORK_TOLERANCE * channels), 1 + int(share**2 / NETWORK_TOLERANCE * channels))
-                ],
-            ] = True
-        elif kind < 0.9:
-            mask[lags - int(share * lags) :] = True
-        else:
-            mask[:] = random.random(mask.shape) < share
-        imputer[:] = gaussian.imputer(mask.ravel())
-    return imputers, absent.reshape(count, size).astype(np.float64)
+        picks = _Picks(
+            rate=rates[call],
+            stretch=random.integers(len(STRETCHES), size=batches),
+            example=random.integers(len(material.targets), size=batches),
+            noise=random.integers(DRAWS, size=batches),
+            first_dropout=random.integers(DRAWS, size=batches),
+            second_dropout=random.integers(DRAWS, size=batches),
+            damage=random.integers(len(material.imputers), size=(STEPS_A_CALL, DAMAGES_A_BATCH)),
+        )
+        state = _steps(state, picks, material)
+        jax.tree.leaves(state)[0].block_until_ready()  # or the progress bar would run ahead
+    trained: Layers = jax.tree.map(np.asarray, state[0])
+    return trained
 
 
 @partial(jax.jit, donate_argnums=0)
-def _steps(state: Any, draws: Any, kept: jax.Array, *data: jax.Array) -> Any:
-    stretched, targets, gain, noise, imputers, summaries = data
-    damaged = DAMAGES_A_BATCH * DAMAGED_ROWS
+def _steps(state: Any, all_picks: _Picks, material: _Material) -> Any:
+    n_damaged = DAMAGES_A_BATCH * ROWS_A_DAMAGE
 
-    def step(state: Any, draw: Any) -> Any:
-        (layers, moments), (rate, damage, stretch, rows, noisy, *dropped) = state, draw
-        inputs = stretched[stretch, rows] + noise[noisy]
-        imputed = inputs[:damaged].reshape(DAMAGES_A_BATCH, DAMAGED_ROWS, -1) @ imputers[damage]
-        inputs = inputs.at[:damaged].set(imputed.reshape(damaged, -1))
-        flags = jnp.pad(jnp.repeat(summaries[damage], DAMAGED_ROWS, 0), ((0, BATCH - damaged), (0, 0)))
-        misses = targets[rows] - inputs @ gain
+    def step(state: Any, picks: _Picks) -> Any:
+        layers, moments = state
+        inputs = material.windows[picks.stretch, picks.example] + material.noise[picks.noise]
+        imputed = inputs[:n_damaged].reshape(DAMAGES_A_BATCH, ROWS_A_DAMAGE, -1) @ material.imputers[picks.damage]
+        inputs = inputs.at[:n_damaged].set(imputed.reshape(n_damaged, -1))
+        flags = jnp.repeat(material.absence[picks.damage], ROWS_A_DAMAGE, 0)
+        flags = jnp.pad(flags, ((0, BATCH - n_damaged), (0, 0)))
+        misses = material.targets[picks.example] - inputs @ material.gain
 
         def loss(layers: Any) -> jax.Array:
-            hidden = jax.nn.silu(jnp.hstack((inputs, flags)) @ layers[0][0] + layers[0][1]) * kept[dropped[0]]
-            hidden += jax.nn.silu(hidden @ layers[1][0] + layers[1][1]) * kept[dropped[1]]
-            return jnp.square(hidden @ layers[2][0] + layers[2][1] - misses).mean()
+            (first, first_bias), (second, second_bias), (last, last_bias) = layers
+            hidden = jax.nn.silu(jnp.hstack((inputs, flags)) @ first + first_bias)
+            hidden *= material.dropout[picks.first_dropout]
+            hidden += jax.nn.silu(hidden @ second + second_bias) * material.dropout[picks.second_dropout]
+            return jnp.square(hidden @ last + last_bias - misses).mean()
 
-        slopes = jax.grad(loss)(layers)
-        steps, moments = optax.scale_by_adam().update(slopes, moments)
-        return (jax.tree.map(lambda w, s: w - rate * (s + WEIGHT_DECAY * w), layers, steps), moments), None
+        directions, moments = optax.scale_by_adam().update(jax.grad(loss)(layers), moments)
+        layers = jax.tree.map(lambda old, step: old - picks.rate * (step + WEIGHT_DECAY * old), layers, directions)
+        return (layers, moments), None
 
-    return jax.lax.scan(step, state, draws)[0]
+    return jax.lax.scan(step, state, all_picks)[0]

@@ -9,83 +9,110 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast.model.bundle.rules import RULES
+from flumecast.model.channels import read_cells
 from flumecast.model.inference.trail import read_at
+from flumecast_offline.bases.basis import Basis
 from flumecast_offline.flows.flow import Flow
+from flumecast_offline.probes.placement.options import PlacementOptions
 from flumecast_offline.probes.placement.posterior import Posterior
 from flumecast_offline.probes.placement.regions import covered
-from flumecast_offline.probes.placement.search import Search, most
+from flumecast_offline.probes.placement.search import GreedySearch, most_gain
 from flumecast_offline.probes.placement.sites import Sites
-from flumecast_offline.probes.signals import LEAST_BRIDGE, MOST_INPUTS
-from flumecast_offline.recipe import Recipe
+from flumecast_offline.probes.signals import LEAST_BRIDGE, MOST_INPUTS, PRESENT
 
-MOST_SITES = 12_000
-MOST_SWAPS, SWAP_PASSES = 120, 2
-OUTSIDE_FOCUS = 0.01
-LAGS = (0, 0.04, 0.12, 0.28)  # in flow periods
-FRAMES_AN_INPUT = 2
+MOST_SITES = 12_000  # a random sample of a finer grid loses little, since neighbours tell the same
+SITES_A_PROBE = 4  # but the sample leaves each probe a choice
+SWAP_PASSES = 2  # the first probes were chosen without knowing the later ones
+MOST_SWAPS = 120  # each costs two updates of every site, and among many probes one matters little
+FEWEST_MODES = 150  # weighed, so that the small scales count as signal and not only as noise
+MODES_A_CHANNEL = 3  # and with many channels, well more than they can resolve
+OUTSIDE_FOCUS = 0.01  # the weight of error there: small, but it still breaks ties
+LAGS = (0, 0.04, 0.12, 0.28)  # in flow periods: a few stand in for the memory, which is chosen later
+FRAMES_AN_INPUT = 2  # with fewer, any site would seem to explain everything
 DOUBT = 14  # over the frames, the share of the mean variance that counts as noise: few frames show chance correlations
+INSTALLED = -1  # the posterior's handle for the probes that are never moved
+
+
+def weighed_modes(n_channels: int) -> int:
+    """How many POD modes this placement would like."""
+    return max(FEWEST_MODES, MODES_A_CHANNEL * n_channels)
 
 
 def place_for_least_error(
-    flows: Sequence[Flow], sites: Sites, installed: tuple[Ints, Floats], recipe: Recipe
+    flows: Sequence[Flow], sites: Sites, installed: tuple[Ints, Floats], options: PlacementOptions, with_history: bool
 ) -> list[int]:
-    kept = np.sort(np.random.default_rng(recipe.seed).permutation(len(sites))[: max(MOST_SITES, 4 * sites.wanted)])
-    sites = sites.only(kept)
-    criterion = _LeastError([_Condition(flow, sites, installed, recipe) for flow in flows])
-    search = Search(sites, criterion)
+    """The chosen sites. `installed` are the `channel_weights` of the probes that are there already."""
+    shuffled = np.random.default_rng(options.seed).permutation(len(sites))
+    sampled = np.sort(shuffled[: max(MOST_SITES, SITES_A_PROBE * sites.wanted)])
+    sites = sites.only(sampled)
+    criterion = _LeastError([_FlowAtSites(flow, sites, installed, options, with_history) for flow in flows])
+    search = GreedySearch(sites, criterion)
     search.fill()
     for _ in range(sites.wanted * min(SWAP_PASSES, MOST_SWAPS // sites.wanted)):
         site = search.release_oldest()
         criterion.remove(site)
         search.choose(fallback=site)
-    return [int(kept[site]) for site in search.chosen]
+    return [int(sampled[site]) for site in search.chosen]
 
 
-class _Condition:
-    def __init__(self, flow: Flow, sites: Sites, installed: tuple[Ints, Floats], recipe: Recipe) -> None:
-        channels = sites.wanted * sites.cells.shape[1] + len(installed[0])
-        basis = flow.pod.first(max(channels, min(flow.n_fitted // 2, max(150, 3 * channels))))
-        noise = basis.unexplained().astype(np.float64) + flow.probe_noise(recipe.noise) ** 2
+class _FlowAtSites:
+    """What each site reads of one condition, and what is still unknown of it."""
+
+    def __init__(
+        self, flow: Flow, sites: Sites, installed: tuple[Ints, Floats], options: PlacementOptions, with_history: bool
+    ) -> None:
+        installed_cells, installed_weights = installed
+        n_channels = sites.wanted * sites.cells.shape[1] + len(installed_cells)
+        basis = flow.pod.first(max(n_channels, min(flow.n_fitted // 2, weighed_modes(n_channels))))
+        noise = basis.unexplained().astype(np.float64) + flow.probe_noise(options.noise) ** 2
         noise += DOUBT / flow.n_fitted * basis.variance.mean()
-        self.rows, self.noise = basis.modes.T[sites.cells].astype(np.float64), noise[sites.cells]
+        self.rows = basis.modes.T[sites.cells].astype(np.float64)
+        self.noise = noise[sites.cells]
 
-        times, target = flow.times[: flow.n_fitted], basis.coefficients.astype(np.float64)
-        wanted = times[:, None] - recipe.lead - _lags(flow, channels, recipe)
-        history, seen = read_at(times, target, wanted, LEAST_BRIDGE * flow.timescale.step, RULES)
-        if recipe.rig.focus:
-            weight = np.where(covered(recipe.rig.focus, flow.grid), 1, OUTSIDE_FOCUS).astype(np.float32)
-            overlaps = (basis.modes * np.tile(weight.ravel(), len(flow.grid.components))) @ basis.modes.T
-            target = target @ np.linalg.cholesky(overlaps.astype(np.float64))
+        times = flow.times[: flow.n_fitted]
+        coefficients = basis.coefficients.astype(np.float64)
+        lags = _lags(flow, n_channels, options.probe_rate) if with_history and flow.timescale.resolved else PRESENT
+        wanted = times[:, None] - options.lead - lags
+        history, seen = read_at(times, coefficients, wanted, LEAST_BRIDGE * flow.timescale.step, RULES)
+        target = coefficients @ _focusing(flow, basis, options) if options.rig.focus else coefficients
         complete = seen.all(1)
         self.posterior = Posterior(history[complete], target[complete], self.rows, self.noise)
-        if len(installed[0]):
-            cells, weights = installed
-            self.posterior.add(-1, (basis.modes[:, cells] * weights).sum(-1).T, (noise[cells] * weights**2).sum(-1))
+        if len(installed_cells):
+            rows = read_cells(basis.modes, installed_cells, installed_weights).T
+            self.posterior.add(INSTALLED, rows, (noise[installed_cells] * installed_weights**2).sum(-1))
 
 
 class _LeastError:
-    def __init__(self, conditions: Sequence[_Condition]) -> None:
-        self._conditions = conditions
+    """A `Criterion` over all conditions."""
+
+    def __init__(self, flows: Sequence[_FlowAtSites]) -> None:
+        self._flows = flows
 
     def best(self, worth: Floats) -> int:
         # Each condition's gain counts as a share of its own error, so that an easy one is not neglected.
-        shares = [own.posterior.gains() / own.posterior.unexplained for own in self._conditions]
-        return most(np.sum(shares, 0), worth)
+        shares = [flow.posterior.gains() / flow.posterior.unexplained for flow in self._flows]
+        return most_gain(np.sum(shares, 0), worth)
 
     def add(self, site: int) -> None:
-        for condition in self._conditions:
-            condition.posterior.add(site, condition.rows[site], condition.noise[site])
+        for flow in self._flows:
+            flow.posterior.add(site, flow.rows[site], flow.noise[site])
 
     def remove(self, site: int) -> None:
-        for condition in self._conditions:
-            condition.posterior.remove(site)
+        for flow in self._flows:
+            flow.posterior.remove(site)
 
 
-def _lags(flow: Flow, channels: int, recipe: Recipe) -> Floats:
+def _focusing(flow: Flow, basis: Basis, options: PlacementOptions) -> Floats:
+    """The matrix after which the coefficients' square error is that of the field, weighted by the focus."""
+    weight = np.where(covered(options.rig.focus, flow.geometry), 1, OUTSIDE_FOCUS).astype(np.float32)
+    overlaps = (basis.modes * np.tile(weight, len(flow.geometry.components))) @ basis.modes.T
+    return np.linalg.cholesky(overlaps.astype(np.float64))
+
+
+def _lags(flow: Flow, n_channels: int, probe_rate: float | None) -> Floats:
     scale = flow.timescale
-    if not (scale.resolved and recipe.history and recipe.method == "auto"):
-        return np.zeros(1)
-    step = max(scale.step, 1 / recipe.probe_rate if recipe.probe_rate else 0)
-    steps = np.unique(np.ceil(np.array(LAGS) * min(scale.period, flow.n_fitted * scale.step / 4) / step))
-    affordable = min(MOST_INPUTS, flow.n_fitted // FRAMES_AN_INPUT) // channels
+    step = max(scale.step, 1 / probe_rate if probe_rate else 0)
+    period = min(scale.period, flow.n_fitted * scale.step / 4)
+    steps = np.unique(np.ceil(np.array(LAGS) * period / step))
+    affordable = min(MOST_INPUTS, flow.n_fitted // FRAMES_AN_INPUT) // n_channels
     return np.asarray(steps[: max(1, affordable)] * step)

@@ -8,17 +8,21 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast_offline.data.tiles import cut, span
-from flumecast_offline.probes.placement.search import most
+from flumecast_offline.probes.placement.search import most_gain
 
-EPSILON = 1e-9
-SHORTLIST = 2048
+EPSILON = 1e-9  # of the largest leverage: small enough to give QR's own pivots
+SHORTLIST = 2048  # sites: their rows stay in the cache, and the best is seldom outside them
 
 
 class Pivoted:
-    """Gains only ever fall, so a shortlist is kept exact and the rest are updated in bulk when it runs out."""
+    """A `Criterion`, with the arguments of `Deim`.
+
+    Gains only ever fall, so a shortlist is kept exact and the rest are updated in bulk when it runs out.
+    """
 
     def __init__(self, modes: Floats, cells: Ints, installed: Floats) -> None:
-        self._by_value, self._cells = np.ascontiguousarray(modes.T), cells
+        self._by_value = np.ascontiguousarray(modes.T)
+        self._cells = cells
         self._inverse = np.eye(len(modes)) / (EPSILON * np.einsum("kv,kv->v", modes, modes).max())
         self._leverage = np.empty((len(cells), cells.shape[1], cells.shape[1]))
         for piece in self._pieces():
@@ -33,12 +37,13 @@ class Pivoted:
         listed = _gains(self._listed_leverage) * worth[self._listed]
         if listed.max() <= (self._unlisted_gains * worth).max():
             self._shortlist(worth)
-        return int(self._listed[most(_gains(self._listed_leverage), worth[self._listed])])
+        return int(self._listed[most_gain(_gains(self._listed_leverage), worth[self._listed])])
 
     def add(self, site: int) -> None:
         self._absorb(self._rows(np.array([site]))[0])
 
     def _absorb(self, rows: Floats) -> None:
+        """A low-rank step of the inverse, for a probe that reads `rows` `(channel, mode)`."""
         seen = rows @ self._inverse
         step = np.linalg.solve(np.linalg.cholesky(seen @ rows.T + np.eye(len(rows))), seen).T
         self._inverse -= step @ step.T
@@ -47,13 +52,15 @@ class Pivoted:
 
     def _shortlist(self, worth: Floats) -> None:
         if self._pending:
-            steps, self._pending = np.hstack(self._pending), []
+            steps = np.hstack(self._pending)
+            self._pending = []
             for piece in self._pieces():
                 self._leverage[piece] -= _outer(self._rows(piece), steps)
         self._unlisted_gains = _gains(self._leverage)
         self._listed = np.sort(np.argsort(-np.where(worth > 0, self._unlisted_gains * worth, -1))[:SHORTLIST])
         self._unlisted_gains[self._listed] = 0
-        self._listed_rows, self._listed_leverage = self._rows(self._listed), self._leverage[self._listed]
+        self._listed_rows = self._rows(self._listed)
+        self._listed_leverage = self._leverage[self._listed]
 
     def _pieces(self) -> list[slice]:
         return [span(piece) for piece in cut(range(len(self._cells)), SHORTLIST)]
@@ -69,6 +76,7 @@ def _outer(rows: Floats, steps: Floats) -> Floats:
 
 
 def _gains(leverage: Floats) -> Floats:
-    if (channels := leverage.shape[1]) == 1:
+    channels = leverage.shape[1]
+    if channels == 1:
         return np.maximum(leverage[:, 0, 0], 0)
     return np.asarray(np.maximum(np.linalg.det(leverage + np.eye(channels)), 1) ** (1 / channels) - 1)

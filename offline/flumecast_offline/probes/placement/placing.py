@@ -1,4 +1,4 @@
-"""Where the probes go."""
+"""Where the probes go, by the placement that the options name."""
 
 from collections.abc import Sequence
 
@@ -7,42 +7,56 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel
-from flumecast.model.channels import channel_weights
-from flumecast_offline.bases import Basis
+from flumecast.model.channels import channel_weights, read_cells
+from flumecast_offline.bases.basis import Basis
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.placement.deim import Deim
-from flumecast_offline.probes.placement.least_error import place_for_least_error
+from flumecast_offline.probes.placement.least_error import place_for_least_error, weighed_modes
+from flumecast_offline.probes.placement.naming import count_channels, installed_channels, placed_channels
+from flumecast_offline.probes.placement.options import PlacementOptions
 from flumecast_offline.probes.placement.pivoted import Pivoted
 from flumecast_offline.probes.placement.regions import covered
-from flumecast_offline.probes.placement.search import Criterion, Search, most
-from flumecast_offline.probes.placement.sites import count_channels, find_sites, installed_channels, name_channels
-from flumecast_offline.recipe import Recipe
-
-__all__ = ["count_channels", "place"]
+from flumecast_offline.probes.placement.search import Criterion, GreedySearch, most_gain
+from flumecast_offline.probes.placement.sites import find_sites
 
 
-def place(flows: Sequence[Flow], basis: Basis, recipe: Recipe) -> tuple[Channel, ...]:
-    """The installed channels, then the new ones. `basis` is the first flow's, for the placements that need one."""
-    grid, fluid = flows[0].grid, np.logical_and.reduce([flow.fluid for flow in flows])
-    if recipe.rig.focus and not (covered(recipe.rig.focus, grid) & fluid).any():
+def pod_modes_for_placing(options: PlacementOptions, n_channels: int) -> int:
+    """The POD modes that the placement reads, besides the basis."""
+    return weighed_modes(n_channels) if options.placement == "auto" else 0
+
+
+def place(
+    flows: Sequence[Flow], basis: Basis, options: PlacementOptions, with_history: bool = False
+) -> tuple[Channel, ...]:
+    """The installed channels, then the new ones.
+
+    `basis` is the first flow's, for the placements that need one. `with_history` says that the method will read
+    earlier samples too.
+    """
+    geometry = flows[0].geometry
+    fluid = np.logical_and.reduce([flow.fluid for flow in flows])
+    if options.rig.focus and not (covered(options.rig.focus, geometry) & fluid).any():
         raise FlumecastError("The focus region holds no point with flow.")
-    installed = installed_channels(grid, recipe.rig)
-    cells, weights = channel_weights(grid, installed, fluid.ravel())
-    sites = find_sites(grid, np.logical_and.reduce([flow.probeable for flow in flows]), recipe)
+    installed = installed_channels(geometry, options.rig)
+    cells, weights = channel_weights(geometry, installed, fluid)
+    sites = find_sites(geometry, np.logical_and.reduce([flow.probeable for flow in flows]), options)
     if not sites.wanted:
         return tuple(installed)
-    if recipe.placement == "auto":
-        chosen = place_for_least_error(flows, sites, (cells, weights), recipe)
+
+    if options.placement == "auto":
+        chosen = place_for_least_error(flows, sites, (cells, weights), options, with_history)
     else:
-        modes = basis.modes[: count_channels(grid, recipe)] if recipe.placement == "qdeim" else basis.modes
+        modes = basis.modes[: count_channels(geometry, options)] if options.placement == "qdeim" else basis.modes
+        probed = read_cells(modes, cells, weights).T
         criterion: Criterion
-        if recipe.placement == "random":
-            criterion = _Random(np.random.default_rng(recipe.seed).random(len(sites)))
+        if options.placement == "random":
+            criterion = _Random(np.random.default_rng(options.seed).random(len(sites)))
+        elif options.placement == "deim":
+            criterion = Deim(modes, sites.cells, probed)
         else:
-            kind = Deim if recipe.placement == "deim" else Pivoted
-            criterion = kind(modes, sites.cells, (modes[:, cells] * weights).sum(-1).T)
-        chosen = Search(sites, criterion).fill()
-    return (*installed, *name_channels(grid, sites, chosen))
+            criterion = Pivoted(modes, sites.cells, probed)
+        chosen = GreedySearch(sites, criterion).fill()
+    return (*installed, *placed_channels(geometry, options.rig, sites.cells[chosen], sites.places[chosen]))
 
 
 class _Random:
@@ -50,7 +64,7 @@ class _Random:
         self._draws = draws
 
     def best(self, worth: Floats) -> int:
-        return most(self._draws, worth)
+        return most_gain(self._draws, worth)
 
     def add(self, site: int) -> None:
         """Draws do not depend on each other."""

@@ -1,4 +1,4 @@
-"""Boxes, polygons and map files as arrays on the grid."""
+"""Boxes, polygons and map files as one value for each point."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,35 +7,44 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Grid
-from flumecast_offline.recipe import Region
+from flumecast.model import Geometry
+from flumecast_offline.probes.placement.options import Region
+
+EDGE_SLACK = 1e-6  # of the field's extent, so that rounding leaves no point on an edge outside
 
 
-def covered(regions: Sequence[Region], grid: Grid) -> Bools:
-    """`(y, x)`: the points in any of `regions`, edges included."""
-    x, y = np.meshgrid(grid.x, grid.y)
-    inside, slack = np.zeros(x.shape, bool), 1e-6 * (np.ptp(grid.x) + np.ptp(grid.y))
+def covered(regions: Sequence[Region], geometry: Geometry) -> Bools:
+    """`(point,)`: the points in any of `regions`, edges included."""
+    positions = geometry.positions()
+    slack = EDGE_SLACK * np.ptp(positions, axis=0).sum()
+    inside = np.zeros(len(positions), bool)
     for region in regions:
         if isinstance(region, Path):
-            inside |= np.nan_to_num(read_map(region, grid)) != 0
+            inside |= np.nan_to_num(read_map(region, geometry)) != 0
         elif np.ndim(region) == 1:
-            (x0, x1), (y0, y1) = np.sort(np.reshape(region, (2, 2)))
-            inside |= (x >= x0 - slack) & (x <= x1 + slack) & (y >= y0 - slack) & (y <= y1 + slack)
+            low, high = np.sort(np.reshape(region, (-1, 2))).T
+            inside |= ((positions >= low - slack) & (positions <= high + slack)).all(1)
         else:
-            from matplotlib.path import Path as Outline
-
-            outline, points = Outline([*np.array(region), region[0]], closed=True), np.column_stack((x.flat, y.flat))
-            for radius in (slack, -slack):  # which sign grows the outline depends on its direction
-                inside |= outline.contains_points(points, radius=radius).reshape(x.shape)
+            inside |= _in_polygon(np.array(region), positions, slack)
     return inside
 
 
-def read_map(path: Path, grid: Grid) -> Floats:
-    """One number a grid point, from an npy array whose rows and columns follow ascending y and x."""
+def _in_polygon(corners: Floats, positions: Floats, slack: float) -> Bools:
+    from matplotlib.path import Path as Outline
+
+    outline = Outline([*corners, corners[0]], closed=True)
+    # Which sign grows the outline depends on its direction.
+    inside: Bools = outline.contains_points(positions, radius=slack) | outline.contains_points(positions, radius=-slack)
+    return inside
+
+
+def read_map(path: Path, geometry: Geometry) -> Floats:
+    """`(point,)`, from an npy array that is shaped like one component, on ascending coordinates."""
     try:
         values: Floats = np.load(path).astype(float)
     except (ValueError, EOFError, AttributeError):
         raise FlumecastError(f"{path} is not an npy array of numbers; save one with numpy.save.") from None
-    if values.shape != grid.shape[1:]:
-        raise FlumecastError(f"{path} has shape {values.shape}; the grid is (y, x) = {grid.shape[1:]}.")
-    return values
+    if values.shape != geometry.point_shape:
+        axes = ", ".join(geometry.dimensions)
+        raise FlumecastError(f"{path} has shape {values.shape}; the grid is ({axes}) = {geometry.point_shape}.")
+    return values.ravel()

@@ -50,7 +50,7 @@ def error_in_time(model: Model, evaluation: Evaluation) -> Figure:
         axes.plot(t, alone, color="#aab1bc", linewidth=0.8, label="without history")
     axes.plot(t, stated, color="black", linestyle="--", linewidth=1, label="stated uncertainty", zorder=4)
     for status, colour in STATUS_COLOURS.items():
-        if len(flagged := t[evaluation.replay.estimates.status == status]):
+        if len(flagged := t[evaluation.playback.estimates.status == status]):
             axes.plot(flagged, 0 * flagged, "|", ms=12, color=colour, label=in_words(status.name), rasterized=True)
     time = "frame" if evaluation.time_unit is None else with_unit("t", evaluation.time_unit)
     axes.set(xlabel=time, ylabel="error", ylim=(0, None), xmargin=0)
@@ -81,8 +81,8 @@ def calibration(runs: dict[str, Evaluation]) -> Figure:
 def by_mode(evaluation: Evaluation) -> Figure:
     """Singular values as in figure 12 of Carter et al. (2021), and each coefficient's error."""
     figure, ((left, right),) = charts(1, 2, 3.1)
-    own = evaluation.replay.estimates.condition == evaluation.condition
-    exact, estimated = np.vstack(evaluation.breakdown.exact)[own], evaluation.replay.estimates.coefficients[own]
+    own = evaluation.playback.estimates.condition == evaluation.condition
+    exact, estimated = np.vstack(evaluation.breakdown.exact)[own], evaluation.playback.estimates.coefficients[own]
     true, found = (np.linalg.svdvals(coefficients) for coefficients in (exact, estimated))
     for values, colour, label in ((true, "black", "true"), (found, BLUE, "estimated")):
         shown = np.where(values > SMALLEST_SINGULAR_VALUE * true[0], values / true[0], np.nan)

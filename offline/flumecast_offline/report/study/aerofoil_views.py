@@ -124,7 +124,7 @@ def singular_values(showcase: Showcase) -> Figure:
 
 def reconstructions(flow: Flow, showcase: Showcase) -> Figure:
     """Figure 13, for the first component's fluctuation."""
-    grid, mean = flow.grid, flow.pod.mean.reshape(flow.grid.shape)[0]
+    grid, mean = flow.geometry, flow.pod.mean.reshape(flow.geometry.shape)[0]
     joint = "\n" if arrangement(grid, 6, 2)[0] == 1 else ": "
     shown = {
         f"{PLACEMENT_NAMES[placement]}{' + SNN' * bool(refine)}{joint}error {outcome.error:.3g}": outcome

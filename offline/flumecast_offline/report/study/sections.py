@@ -68,13 +68,13 @@ def _way_out(study: Study) -> str:
 
 
 def _masked(flow: Flow, values: Floats) -> Floats:
-    return np.where(flow.snapshots.fluid, values, np.nan).reshape(*values.shape[:-1], *flow.grid.shape)
+    return np.where(flow.snapshots.fluid, values, np.nan).reshape(*values.shape[:-1], *flow.geometry.shape)
 
 
 def _opening(study: Study, train_command: str) -> list[Item]:
     flow, final = study.answer.flow, study.answer.outcome
-    where = drawing.probe_map(flow.grid, _masked(flow, np.sqrt(flow.pod.variance)), final.channels)
-    frame = drawing.truth_beside_estimate(flow.grid, study.answer.truth, final.field, _masked(flow, flow.pod.mean))
+    where = drawing.probe_map(flow.geometry, _masked(flow, np.sqrt(flow.pod.variance)), final.channels)
+    frame = drawing.truth_beside_estimate(flow.geometry, study.answer.truth, final.field, _masked(flow, flow.pod.mean))
     scores = [(component, *score_cells(score)) for component, score in final.result.by_component.items()]
     return [
         Picture.of(where, "Where the probes go."),
@@ -82,7 +82,7 @@ def _opening(study: Study, train_command: str) -> list[Item]:
         Command(train_command),
         Table("scores", f"Scores on the final frames. {ERROR_MEANS}", ("component", *SCORE_COLUMNS), scores),
         Picture.of(frame, f"The middle frame of the final block (frame {final.frame:,})."),
-        channel_table(flow.grid, final.channels),
+        channel_table(flow.geometry, final.channels),
     ]
 
 
@@ -117,7 +117,7 @@ def _how_many(study: Study) -> list[Item]:
         (own.count, len(own.channels), own.modes, "yes" if own.has_network else "no", own.error, own.result.limit)
         for own in study.search.tried
     ]
-    noise = f"{flow.probe_noise(study.recipe.noise):.3g} {flow.grid.units[0]}".strip()
+    noise = f"{flow.probe_noise(study.recipe.noise):.3g} {flow.geometry.units[0]}".strip()
     return [
         f"From here on, models are fitted to the first {flow.n_fitted:,} frames and compared on the next "
         f"{len(flow.held_out):,}, over the whole field, with probe noise of {noise}.",
@@ -148,7 +148,7 @@ def _which_method(study: Study) -> list[Item]:
 
 def _spectrum(study: Study) -> list[Item]:
     flow = study.bench.flow
-    modes = drawing.leading_modes(flow.grid, _masked(flow, flow.pod.modes[: drawing.SHOWN_MODES]))
+    modes = drawing.leading_modes(flow.geometry, _masked(flow, flow.pod.modes[: drawing.SHOWN_MODES]))
     errors = study.dimensions[0].errors
     rows = [(k, float(value), float(1 - errors[k - 1] ** 2)) for k, value in enumerate(flow.pod.singular_values, 1)]
     return [

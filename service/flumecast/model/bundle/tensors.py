@@ -27,6 +27,10 @@ class TensorGroup:
                 raise FlumecastError(f"its statistics lack {tensor.name}")
         return cls(**{tensor.name: stored[tensor.name] for tensor in fields(cls) if tensor.name in stored})
 
+    def by_name(self) -> dict[str, Floats]:
+        """What is stored of this group."""
+        return {tensor.name: getattr(self, tensor.name) for tensor in fields(self)}
+
 
 @dataclass(frozen=True)
 class InputStatistics(TensorGroup):

@@ -77,7 +77,7 @@ def read_at(times: Floats, rows: Floats, wanted: Floats, bridge: float, rules: R
     behind = np.where(later > 0, wanted[between] - times[later - 1], np.inf)
     ahead = np.where(later < len(times), ahead[between], np.inf)
     bridged = ahead + behind <= bridge
-    share = np.where(bridged, ahead / np.where(bridged, ahead + behind, np.inf), 0)[:, None]
+    share = np.divide(ahead, ahead + behind, out=np.zeros(len(ahead)), where=bridged)[:, None]
     earlier = rows[later - 1]
     following = values[between]
     nearest = np.where((behind < ahead)[:, None], earlier, following)

@@ -1,0 +1,32 @@
+"""What a user can say about how a recording meets a model."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+
+from flumecast.field_options import ReadOptions
+from flumecast.instruments.options import LogOptions
+from flumecast_offline.options.seeded import Seeded
+
+
+class EvaluationOptions(Seeded):
+    noise: NonNegativeFloat | None = None  # of simulated probes; by default, what the model was trained for
+    clean: Literal["auto", "none"] = "auto"  # leave outliers out of the truth
+    condition: str | None = None  # by default, the one that the model recognises most often
+    freestream: PositiveFloat | None = None  # the recording's speed, for simulated probes
+    probe_logs: tuple[Path, ...] = ()  # merged by time
+    clock_offset: float | None = None
+    scratch: Path | None = None
+    read: ReadOptions = ReadOptions()
+    log: LogOptions = LogOptions()
+
+    @model_validator(mode="after")
+    def _simulated_or_logged(self) -> Self:
+        if self.probe_logs and self.noise is not None:
+            raise ValueError("`noise=` is for simulated probes; `probe_logs=` has its own")
+        if self.probe_logs and self.freestream:
+            raise ValueError("`freestream=` feeds a free-stream channel when there is no `probe_logs=` to do so")
+        if self.clock_offset is not None and not self.probe_logs:
+            raise ValueError("`clock_offset=` goes with `probe_logs=`")
+        return self

@@ -1,0 +1,77 @@
+"""The times that a model's stream needs: its lags, and the spans of its tests."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flumecast.model.bundle.manifest import Memory
+from flumecast_offline.data.timescale import Timescale, timescale
+from flumecast_offline.flows.flow import Flow
+from flumecast_offline.methods.fit import Penalty
+from flumecast_offline.methods.method import LagRange
+from flumecast_offline.probes.signals import LEAST_BRIDGE, Signals
+from flumecast_offline.recipe import Recipe
+
+SPANS_A_RECORDING = 8  # no lag or average is longer than this share of one, which leaves enough examples
+SETTLING_PERIODS = 1.5  # an average must cover a whole swing, and a longer one finds faults later
+FEWEST_SETTLING_STEPS = 16  # samples, for a variance worth testing
+FEWEST_STUCK_STEPS = 8  # equal samples in a row, which noise all but never gives
+STUCK_A_SETTLING = 6  # a quarter of a period, in which any live signal moves
+HOLD_MARGIN = 3  # over the longest that a value held in training
+BRIDGES_A_SETTLING = 8  # however smooth the signals, a longer gap is not interpolated
+INTERPOLATION_ERROR = 0.03  # of the signals' r.m.s.: under the probes' usual noise
+SAMPLES_TRIED = 20_000  # for that error, and
+CHANNELS_TRIED = 32  # more would not change it
+
+
+def feed_step(signals: Signals, recipe: Recipe) -> float:
+    """The time between live samples."""
+    return 1 / recipe.probe_rate if recipe.probe_rate else signals.step
+
+
+def choose_memory(flows: Sequence[Flow], signals: Sequence[Signals], recipe: Recipe) -> tuple[Memory, list[Penalty]]:
+    """One memory for all conditions, and each one's penalty. Only the fitted frames take part."""
+    fitted = signals[0].until(flows[0].times[flows[0].n_fitted - 1])
+    scale = _timescale(flows[0], fitted, logged=bool(recipe.probe_logs))
+    live_step = feed_step(fitted, recipe)
+    step = max(live_step, fitted.step)
+    shortest_recording = min(min(map(len, flow.recordings)) * flow.timescale.step for flow in flows)
+    longest = shortest_recording / SPANS_A_RECORDING
+    lags, penalties = recipe.make_method().choose_lags(flows, signals, LagRange(scale, step, longest))
+
+    settle = max(FEWEST_SETTLING_STEPS * step, min(SETTLING_PERIODS * scale.period, longest))
+    memory = Memory(
+        lags=tuple(lags.tolist()),
+        bridge=max(LEAST_BRIDGE * step, min(_interpolable(fitted), settle / BRIDGES_A_SETTLING)),
+        settle=settle,
+        stuck=max(FEWEST_STUCK_STEPS * live_step, settle / STUCK_A_SETTLING, HOLD_MARGIN * _longest_hold(fitted)),
+    )
+    return memory, penalties
+
+
+def _timescale(flow: Flow, signals: Signals, logged: bool) -> Timescale:
+    """The flow's, unless a log shows more of it than the frames do."""
+    frames_suffice = flow.timescale.resolved and signals.step >= flow.timescale.step
+    if frames_suffice or not logged:
+        return flow.timescale
+    standardised = (signals.values - np.nanmean(signals.values, 0)) / np.nanstd(signals.values, 0)
+    return timescale(signals.t, np.nan_to_num(standardised))
+
+
+def _interpolable(signals: Signals) -> float:
+    """The longest interval across which a straight line is as good as a sample."""
+    values = signals.values[:, :CHANNELS_TRIED]
+    values = values[:SAMPLES_TRIED] / np.maximum(np.nanstd(values, 0), 1e-30)
+    half = 1  # of the interval, in steps
+    while 4 * half < len(values):
+        bend = values[half:-half] - (values[2 * half :] + values[: -2 * half]) / 2
+        if np.sqrt(np.nanmean(bend**2)) > INTERPOLATION_ERROR:
+            break
+        half += 1 + half // 4
+    return (2 * (half - 1) + 0.5) * signals.step if half > 1 else 0.0
+
+
+def _longest_hold(signals: Signals) -> float:
+    """Of channels that do vary: a coarsely quantised one holds its value for a while quite normally."""
+    changes = [np.flatnonzero(column) for column in (signals.values[1:] != signals.values[:-1]).T]
+    return max((int(np.diff(rows).max()) for rows in changes if len(rows) > 1), default=1) * signals.step

@@ -1,0 +1,80 @@
+"""The estimator's inputs for each frame, made of the probes' signals."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from flumecast.arrays import Floats, Ints
+from flumecast.errors import FlumecastError
+from flumecast_offline.probes.signals import Signals
+
+FEWEST_EXAMPLES = 6  # more than the blocks of a validation
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The frames whose whole window of samples is known, with that window standardised."""
+
+    signals: Signals
+    lags: Floats
+    frames: Ints  # (example,)
+    times: Floats  # (example,), when the newest sample was taken
+    inputs: Floats  # (example, lag * channel)
+    centre: Floats  # (channel,)
+    deviation: Floats  # (channel,), noise included
+
+    @classmethod
+    def of(cls, signals: Signals, frame_times: Floats, lags: Floats, lead: float) -> Self:
+        """Each frame is paired with the window that ends `lead` before it."""
+        signals = signals.until(frame_times[-1])
+        readings = signals.at(frame_times - lead, lags)
+        frames = np.flatnonzero(~np.isnan(readings).any(1))
+        if len(frames) < FEWEST_EXAMPLES:
+            raise FlumecastError(
+                f"Only {len(frames)} frames have probe samples from {lead + lags[-1]:g} before them; "
+                f"training needs {FEWEST_EXAMPLES} or more."
+            )
+        newest = readings[frames, : signals.values.shape[1]]
+        centre = newest.mean(0)
+        deviation = np.hypot(newest.std(0), signals.noise)
+        deviation = np.where(deviation > 0, deviation, deviation.max() or 1)
+        return cls(
+            signals=signals,
+            lags=lags,
+            frames=frames,
+            times=frame_times[frames] - lead,
+            inputs=(readings[frames] - np.tile(centre, len(lags))) / np.tile(deviation, len(lags)),
+            centre=centre,
+            deviation=deviation,
+        )
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.centre)
+
+    @property
+    def input_centre(self) -> Floats:
+        """`centre` for each input."""
+        return np.tile(self.centre, len(self.lags))
+
+    @property
+    def input_deviation(self) -> Floats:
+        """`deviation` for each input."""
+        return np.tile(self.deviation, len(self.lags))
+
+    @property
+    def noise(self) -> Floats:
+        """Each input's noise, standardised."""
+        return self.signals.noise / self.input_deviation
+
+    def with_noise(self, inputs: Floats, seed: int) -> Floats:
+        """Standardised `inputs` as the live probes would give them."""
+        return inputs + self.noise * np.random.default_rng(seed).standard_normal(inputs.shape)
+
+    def inputs_at(self, times: Floats, stretch: float = 1) -> Floats:
+        """Standardised windows ending at any `times`, NaN where unknown, with the lags longer by `stretch`."""
+        return (self.signals.at(times, self.lags * stretch) - self.input_centre) / self.input_deviation
