@@ -25,7 +25,10 @@ class TensorGroup:
             required = tensor.default is MISSING and tensor.default_factory is MISSING
             if required and tensor.name not in stored:
                 raise FlumecastError(f"its statistics lack {tensor.name}")
-        return cls(**{tensor.name: stored[tensor.name] for tensor in fields(cls) if tensor.name in stored})
+        picked = {tensor.name: stored[tensor.name] for tensor in fields(cls) if tensor.name in stored}
+        for values in picked.values():
+            values.flags.writeable = False  # every stream shares them
+        return cls(**picked)
 
     def by_name(self) -> dict[str, Floats]:
         """What is stored of this group."""

@@ -92,6 +92,8 @@ def dataset_fields(data: "xr.Dataset | xr.DataArray", geometry: Geometry) -> tup
     """The fields `(time, *shape)` of a Dataset on `geometry`, whatever the order of its axes, and their times."""
     import xarray as xr
 
+    if not isinstance(data, xr.Dataset | xr.DataArray):
+        raise FlumecastError(f"Fields must be a Dataset or an array, not a {type(data).__name__}.")
     dataset = data.to_dataset(name=data.name or geometry.components[0]) if isinstance(data, xr.DataArray) else data
     if lacking := {*geometry.components, *geometry.coordinates()} - set(map(str, dataset.variables)):
         raise FlumecastError(f"The fields have no {min(lacking)!r}; this model has {geometry.describe()}.")

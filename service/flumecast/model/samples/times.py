@@ -40,6 +40,7 @@ def usual_step(times: Floats) -> float:
 def sample_times(t: ArrayLike, time_unit: str | None, stated_unit: str = "") -> Floats:
     """`t` in a model's `time_unit`. Dates count from 1970; numbers without a `stated_unit` are in it already."""
     times = _as_array(t)
+    stated_unit = stated_unit or getattr(t, "attrs", {}).get("units", "")  # a DataArray's
     if times.dtype.kind == "M":
         times = times - np.datetime64(0, "s")
     if times.dtype.kind == "m":
