@@ -55,7 +55,7 @@ def main():
             model, seconds = case.train(channels=count)
             samples = case.samples(model)
             frames, alone = (case.scored(model, samples, t) for t in (None, 2 * model.window * np.arange(len(samples))))
-            ours.append([case.error(model.decode(own)) for own in (frames, alone)])
+            ours.append([case.error(model.decode(estimates)) for estimates in (frames, alone)])
             errors = " | ".join(f"{error:.3f}" for error in (*ours[-1], peer[count], peer[2 * count]))
             alarms = f"{np.mean(frames.health > 0):.2%} | {np.mean(frames.status == Status.OUT_OF_RANGE):.1%}"
             coverage = case.coverage(model, frames)

@@ -26,8 +26,9 @@ async def round_trips(url, records):
 def main():
     given = options(__doc__, trips=10_000, batched=200_000)
     model, records = flumecast.load(given.models / "control"), samples(given, "control", given.batched)
-    few, own = records[: given.trips], model.stream()
-    inference = timings(lambda n: own.push(few["values"][n : n + 1], [n / model.rate]), len(few))
+    few = records[: given.trips]
+    in_process = model.stream()
+    inference = timings(lambda n: in_process.push(few["values"][n : n + 1], [n / model.rate]), len(few))
     with Bare() as bare:
         size = header_dtype(len(model.channels)).itemsize + 4 * model.manifest.n_modes
         echo = p99(asyncio.run(round_trips(f"{bare.ws}/{size}", few)))

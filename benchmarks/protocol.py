@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from flumecast_offline.readers import open_recordings
-from flumecast_offline.recipe import Recipe
 from flumecast_offline.training import train
 
 TRAIN_SHARE, NOISE = 0.7, 0.05
@@ -31,7 +30,7 @@ class Case:
         """A model of the training frames and those of `others`, and the seconds it took."""
         recordings, started = [case.training for case in (self, *others)], time.perf_counter()
         with tempfile.TemporaryDirectory() as folder:
-            model = train(recordings, Recipe(noise=self.noise, **recipe), Path(folder, "model"))
+            model = train(recordings, folder=Path(folder, "model"), say=lambda _: None, noise=self.noise, **recipe)
         return model, time.perf_counter() - started
 
     def noisy(self, samples):

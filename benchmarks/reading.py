@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import netCDF4
@@ -10,15 +9,14 @@ import numpy as np
 
 from flumecast_offline.logs import read_log
 from flumecast_offline.readers import open_recordings
+from live import row, timings
 
 ROWS, COLUMNS = 60, 114
 BLOCK = 64
 
 
 def seconds(work) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+    return timings(lambda _: work(), 1)[0]
 
 
 def read_all(path: Path) -> None:
@@ -28,8 +26,8 @@ def read_all(path: Path) -> None:
 
 
 def report(path: str, ours: float, peer: str, theirs: float, is_target: bool = False) -> None:
-    verdict = f"no slower | {'yes' if ours <= theirs else 'no'}" if is_target else "none | "
-    print(f"| {path} | {ours:.2f} s | {peer}: {theirs:.2f} s | {verdict} |", flush=True)
+    target = ("no slower", ours <= theirs) if is_target else ()
+    row(path, f"{ours:.2f} s", f"{peer}: {theirs:.2f} s", *target)
 
 
 def text_frames(folder: Path, count: int) -> None:

@@ -10,7 +10,7 @@ from live import PAPER_RATE, ms, options, p99, row, samples, server, stream, wat
 from support.servers import RedisServer
 
 
-async def trial(owner, hosts, viewers, records, run):
+async def watch_feed(owner, hosts, viewers, records, run):
     """Frames a second for each viewer, the feeder's latencies, and each server's share of a core."""
     counts, processes = [0] * viewers, [psutil.Process(each.process.pid) for each in dict.fromkeys([owner, *hosts])]
     urls = [f"{hosts[n % len(hosts)].ws}/v1/runs/{run}/watch?rate=30" for n in range(viewers)]
@@ -38,7 +38,9 @@ def main():
     ):
         for viewers in map(int, given.viewers.split(",")):
             for name, hosts in {"the run's server": [owner], "two replicas": [first, second]}.items():
-                rates, feed, loads = asyncio.run(trial(owner, hosts, viewers, records, f"run-{viewers}-{len(hosts)}"))
+                rates, feed, loads = asyncio.run(
+                    watch_feed(owner, hosts, viewers, records, f"run-{viewers}-{len(hosts)}")
+                )
                 measured = f"{rates.mean():.1f} frames/s each, least {rates.min():.1f}; feed p99 {ms(p99(feed))}"
                 row(f"{viewers} viewers on {name}", measured, f"CPU {', '.join(f'{load:.0f}%' for load in loads)}")
 

@@ -2,14 +2,11 @@
 
 import argparse
 import re
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from flumecast.model import Health, Status
-from flumecast_offline.readers import open_recordings
-from flumecast_offline.recipe import Recipe
 from flumecast_offline.simulator import stall
 from flumecast_offline.training import train
 from protocol import Case
@@ -90,11 +87,11 @@ def conditions(folder, frames):
     model, _ = cases[18].train(cases[22], cases[26], channels=14, conditions=("18", "22", "26"))
     print("\n| angle | error | own model | recognised as | out of range |\n|---|---|---|---|---|")
     for alpha, case in cases.items():
-        own, _ = case.train(channels=14)
+        alone, _ = case.train(channels=14)
         seen = case.scored(model, np.nan_to_num(case.samples(model)))
         shares = np.bincount(seen.condition, minlength=3) / len(seen)
         named = ", ".join(f"{name}: {share:.0%}" for name, share in zip(model.conditions, shares, strict=True) if share)
-        errors = case.error(model.decode(seen)), case.error(own.decode(case.scored(own, case.samples(own))))
+        errors = case.error(model.decode(seen)), case.error(alone.decode(case.scored(alone, case.samples(alone))))
         print(
             f"| {alpha} | {errors[0]:.3f} | {errors[1]:.3f} | {named} | {np.mean(seen.status == 2):.1%} |", flush=True
         )
@@ -120,9 +117,7 @@ def pressure_taps(folder):
     np.savetxt(folder / "late.csv", rows, delimiter=",", header=header, comments="")
     samples = np.loadtxt(folder / "a22.taps.csv", delimiter=",", skiprows=1)[:, 1:]
     for offset in (None, 3.3):
-        with tempfile.TemporaryDirectory() as scratch:
-            recipe = Recipe(probe_logs=(folder / "late.csv",), clock_offset=offset)
-            model = train(open_recordings([slow]), recipe, Path(scratch, "model"), say=print)
+        model = train(slow, probe_logs=folder / "late.csv", clock_offset=offset, say=print)
         live, alone = (later.scored(model, samples, step * np.arange(len(samples))) for step in (1 / model.rate, 1e3))
         errors = [later.error(model.decode(frames)) for frames in (live, alone)]
         print(f"14 taps: error {errors[0]:.3f}, {errors[1]:.3f} without history")

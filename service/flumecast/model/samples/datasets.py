@@ -13,6 +13,7 @@ from flumecast.model.estimates import Estimates, Health, Status
 from flumecast.model.geometry.interface import Geometry
 from flumecast.model.samples.numbers import as_numbers
 from flumecast.model.samples.reading import Column
+from flumecast.model.samples.times import FRAMES
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,7 +29,7 @@ def unit_attribute(unit: str | None) -> Attributes:
 
 def time_attributes(time_unit: str | None) -> Attributes:
     """Of the coordinate `time`."""
-    return unit_attribute("frame" if time_unit is None else time_unit)
+    return unit_attribute(FRAMES if time_unit is None else time_unit)
 
 
 def geometry_attributes(geometry: Geometry) -> Attributes:

@@ -13,7 +13,7 @@ from flumecast.errors import FlumecastError
 from flumecast.labels import conversion, is_time, key, split_unit
 from flumecast.model.channels import Channel
 from flumecast.model.samples.numbers import as_numbers, sample_array
-from flumecast.model.samples.times import Receiver, sample_times
+from flumecast.model.samples.times import FRAMES, Receiver, sample_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,7 +140,7 @@ def _readings(column: Column, channel: Channel) -> Floats:
 
 def _counts_rows(clock: Column) -> bool:
     is_plain_index = clock.values.dtype.kind in "iu" and not is_time(clock.label) and not clock.unit
-    return is_plain_index or clock.unit == "frame"
+    return is_plain_index or clock.unit == FRAMES
 
 
 def _table_times(clock: Column, model: Receiver) -> Floats | None:

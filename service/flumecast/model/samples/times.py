@@ -13,6 +13,7 @@ from flumecast.labels import SECONDS_IN
 from flumecast.model.channels import Channel
 from flumecast.model.samples.numbers import as_numbers
 
+FRAMES = "frame"  # the unit that files and Datasets state where time only counts frames
 LONGEST_USUAL_INTERVAL = 1.5  # of the median; halfway to that of one lost sample
 
 
@@ -48,7 +49,7 @@ def sample_times(t: ArrayLike, time_unit: str | None, stated_unit: str = "") -> 
         stated_unit = "s"
     else:
         numbers = as_numbers(times, "t").copy()
-    if not stated_unit or stated_unit == time_unit:
+    if not stated_unit or stated_unit == (time_unit or FRAMES):
         return numbers
     if time_unit is None:
         raise FlumecastError("The model was trained without a rate, so `t=` counts frames. Give numbers, or none.")
