@@ -8,7 +8,8 @@ from scipy.io import savemat
 
 from flumecast.errors import FlumecastError
 from flumecast_offline.readers import ReadOptions, open_recordings
-from flumecast_offline.readers.variable import Frames, Variable
+from flumecast_offline.readers.arrays.frames import FrameReader
+from flumecast_offline.readers.containers.store import Variable
 
 FIELDS = np.random.default_rng(0).normal(size=(7, 2, 5, 6)).astype(np.float32)
 FIELDS[:, :, 1, 2] = np.nan
@@ -135,7 +136,7 @@ def test_options_give_axes_frames_and_rate(tmp_path):
     np.testing.assert_array_equal(recording.read(0, 3), FIELDS[1:6:2])
     np.testing.assert_allclose(recording.times, [0.1, 0.3, 0.5])
     np.save(tmp_path / "b.npy", FIELDS)
-    assert any("--axes" in note for note in read(tmp_path / "b.npy").notes)
+    assert any("`axes=`" in note for note in read(tmp_path / "b.npy").notes)
 
 
 def test_a_scalar_series_keeps_its_name(tmp_path):
@@ -151,16 +152,17 @@ def test_a_chunk_is_decompressed_once():
             self.reads += 1
             return np.zeros(self.shape)[index]
 
-    frames = Frames(Variable(data := Counted(), chunks=(20, 64, 64)), "tyx")
+    data = Counted()
+    frames = FrameReader(Variable(data, chunks=(20, 64, 64)), "tyx", (slice(None), slice(None)))
     for start in range(0, 40, 5):
-        frames.read_into(np.empty((5, 1, 128, 128), np.float32), start, (slice(None), slice(None)))
+        frames.read_into(np.empty((5, 1, 128, 128), np.float32), start)
     assert data.reads == 2
 
 
 @pytest.mark.parametrize(
     ("arrays", "options", "cause"),
     [
-        ({"a": U, "b": V}, {}, "--variables.*a \\(7, 5, 6\\)"),
+        ({"a": U, "b": V}, {}, "`variables=`.*a \\(7, 5, 6\\)"),
         ({"image": U[0]}, {}, "no vector field"),
         ({"u": U, "v": V}, {"variables": ("u", "q")}, "names 'q'"),
         ({"u": U, "v": V, "x": X, "y": Y, "z": T}, {}, "volume"),

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from flumecast.errors import FlumecastError
-from flumecast_offline.readers import ReadOptions, open_recordings, series
+from flumecast_offline.readers import ReadOptions, open_recordings
+from flumecast_offline.readers.folders import parsing
 
 
 def write(path, value, columns=3, head=""):
@@ -84,8 +85,8 @@ def test_each_folder_is_its_own_recording(tmp_path):
 
 
 def test_frames_are_parsed_once_and_the_same_on_several_cores(tmp_path, monkeypatch):
-    monkeypatch.setattr(series, "PARALLEL_BYTES", 0)
-    monkeypatch.setattr(series, "BATCH_BYTES", 200)
+    monkeypatch.setattr(parsing, "PARALLEL_BYTES", 0)
+    monkeypatch.setattr(parsing, "BATCH_BYTES", 200)
     paths = [write(tmp_path / f"B{number}.txt", number) for number in range(20)]
     (recording,) = open_recordings([tmp_path])
     for path in paths:

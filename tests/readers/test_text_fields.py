@@ -123,7 +123,7 @@ def test_options_name_columns_and_scale_them(tmp_path):
     [
         ('#DaVis 8.1.6 2D-image 3 4 "" "mm"\n1\t2\t3\t4\n', "not of vectors"),
         (DAVIS + rows("{x}\t{y}\t{u}\t{v}", POINTS[:8]), "cut short"),
-        ("a,b,c,d\n" + rows("{x},{y},{u},{v}"), "--variables"),
+        ("a,b,c,d\n" + rows("{x},{y},{u},{v}"), "`variables=`"),
         ("x,y,u,v\n" + rows("{x},{y},{u},"), "v has no values"),
         ("x,y,z,u,v\n" + rows("{x},{y},0,{u},{v}") + rows("{x},{y},1,{u},{v}"), "volume"),
         ("".join(f"{n / 10},{n**2},1,2\n" for n in range(40)), "no rectangular grid"),

@@ -1,7 +1,9 @@
 """A PIV recording, as every reader hands it over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.field_options import DEFAULT_OPTIONS, ReadOptions
@@ -33,3 +35,13 @@ class Recording:
         else:
             timing = f"t {self.times[0]:g} to {self.times[-1]:g} {self.time_unit}".strip()
         return f"<Recording {self.name!r}: {frames} of {self.grid.describe()}; {timing}>"
+
+
+def held_recording(
+    name: str, grid: Grid, fields: Floats, *, times: Floats | None, time_unit: str | None, notes: Iterable[str] = ()
+) -> Recording:
+    """A recording of `fields` `(frame, component, y, x)` that are in memory. Without `times` they are numbered."""
+    if times is None:
+        times = np.arange(float(len(fields)))
+        time_unit = None
+    return Recording(name, grid, times, time_unit, lambda start, stop: fields[start:stop].copy(), tuple(notes))

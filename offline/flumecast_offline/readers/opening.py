@@ -14,9 +14,10 @@ from flumecast.errors import FlumecastError
 from flumecast.field_options import DEFAULT_OPTIONS, ReadOptions
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers.adjust import adjust, readjust
-from flumecast_offline.readers.folders import open_paths
-from flumecast_offline.readers.in_memory import array_store, dataset_store
-from flumecast_offline.readers.single import open_store
+from flumecast_offline.readers.arrays.reading import read_store
+from flumecast_offline.readers.containers.in_memory import array_store, dataset_store
+from flumecast_offline.readers.folders.sorting import expand, open_paths
+from flumecast_offline.readers.formats import is_field_file
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +60,12 @@ def as_recordings(data: FieldData, options: ReadOptions = DEFAULT_OPTIONS) -> li
     return recordings
 
 
+def holds_fields(path: AnyPath, options: ReadOptions = DEFAULT_OPTIONS) -> bool:
+    """Whether `path` is PIV data rather than a probe log."""
+    first = expand(Path(path))[0]
+    return first.is_dir() or is_field_file(first, options)
+
+
 def _from_memory(source: Any, suffix: str, options: ReadOptions) -> Recording:
     """`suffix` tells the recording's name from those of others in a list."""
     if isinstance(source, Recording):
@@ -71,9 +78,8 @@ def _from_memory(source: Any, suffix: str, options: ReadOptions) -> Recording:
         )
     name = ("array" if is_array else "dataset") + suffix
     try:
-        recording = open_store(
-            name, lambda: array_store(source, options) if is_array else dataset_store(source), options
-        )
+        store = array_store(source, options) if is_array else dataset_store(source)
+        recording = read_store(name, store, options)
     except FlumecastError as error:
         raise FlumecastError(f"{name}: {error}") from error
     return adjust(recording, options)

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from flumecast.errors import FlumecastError
 from flumecast.field_options import DEFAULT_OPTIONS, ReadOptions
 from flumecast_offline.readers import roles
-from flumecast_offline.readers.containers import is_numeric, stack_numbered
-from flumecast_offline.readers.variable import Store, Variable
+from flumecast_offline.readers.containers.store import ArrayStore, Variable, is_numeric, stack_numbered
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -18,16 +17,16 @@ UNNAMED = "field"  # the component's name, if an array without a name has only o
 _USUAL_DIMENSIONS = {3: ("time", "y", "x"), 4: ("time", "component", "y", "x")}
 
 
-def array_store(array: NDArray[Any], options: ReadOptions) -> Store:
+def array_store(array: NDArray[Any], options: ReadOptions) -> ArrayStore:
     """`array` is `(time, component, y, x)` or `(time, y, x)`, unless `options` give its axes."""
     if not is_numeric(array):
         raise FlumecastError(f"It has shape {array.shape} and type {array.dtype}, but fields are real numbers.")
     dims = () if options.axes else _USUAL_DIMENSIONS.get(array.ndim, ())
-    data = _Unmasked(array) if isinstance(array, np.ma.MaskedArray) else array
-    return Store({UNNAMED: Variable(data, dims)})
+    data = _UnmaskedArray(array) if isinstance(array, np.ma.MaskedArray) else array
+    return ArrayStore({UNNAMED: Variable(data, dims)})
 
 
-def dataset_store(data: "xr.Dataset | xr.DataArray") -> Store:
+def dataset_store(data: "xr.Dataset | xr.DataArray") -> ArrayStore:
     """Only times are loaded here. Other values stay where they are until their frames are read."""
     import xarray as xr
 
@@ -37,8 +36,8 @@ def dataset_store(data: "xr.Dataset | xr.DataArray") -> Store:
         stored = _as_stored(labelled)
         if is_numeric(stored):
             dims = tuple(map(str, stored.dims))
-            variables[str(name)] = Variable(_Lazy(stored), dims, stored.attrs, _chunks(stored))
-    return Store(stack_numbered(variables), {str(name): value for name, value in dataset.attrs.items()})
+            variables[str(name)] = Variable(_LazyArray(stored), dims, stored.attrs, _chunks(stored))
+    return ArrayStore(stack_numbered(variables), {str(name): value for name, value in dataset.attrs.items()})
 
 
 def _as_dataset(array: "xr.DataArray") -> "xr.Dataset":
@@ -69,7 +68,7 @@ def _chunks(variable: "xr.Variable") -> tuple[int, ...] | None:
     return tuple(on_disk.get(dimension, 1) for dimension in variable.dims) if on_disk else None
 
 
-class _Lazy:
+class _LazyArray:
     """Loads or computes only the part of an xarray variable that is asked for."""
 
     def __init__(self, variable: "xr.Variable") -> None:
@@ -81,7 +80,7 @@ class _Lazy:
         return self.variable[index].values
 
 
-class _Unmasked:
+class _UnmaskedArray:
     """Gives NaN for what is masked, a part at a time."""
 
     def __init__(self, array: "np.ma.MaskedArray[Any, Any]") -> None:

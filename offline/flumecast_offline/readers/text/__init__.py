@@ -1,0 +1,1 @@
+"""Fields from text files: each program's header, then a table with one row a vector."""
