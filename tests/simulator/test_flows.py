@@ -50,8 +50,8 @@ def test_the_command_writes_the_same_flow_with_slow_fields_and_fast_taps(stalled
 
 
 def test_a_setting_out_of_range_is_refused_with_the_range(tmp_path):
-    with pytest.raises(FlumecastError, match=r"speed is 3; it must be from 0\.5 to 1\.5"):
+    with pytest.raises(FlumecastError, match=r"`speed=` is 3; it must be from 0\.5 to 1\.5"):
         stall(speed=3)
-    with pytest.raises(SystemExit, match="frames is 0"):
+    with pytest.raises(SystemExit, match="--frames is 0"):
         main(["cylinder", str(tmp_path / "a.nc"), "--frames", "0"])
     assert not list(tmp_path.iterdir())

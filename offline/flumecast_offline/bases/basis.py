@@ -6,9 +6,16 @@ import numpy as np
 
 from flumecast.arrays import Floats
 
+NEGLIGIBLE_OVERLAP = 1e-11  # of the largest eigenvalue of the modes' Gram matrix: less is dependence, up to rounding
+# Coefficients count as uncorrelated if their covariances are within the sum of these two.
+SHARE_OF_LAST_VARIANCE = 1e-4
+SHARE_OF_FIRST_VARIANCE = 1e-6  # room for float32 rounding
+
 
 @dataclass(frozen=True)
 class Basis:
+    """A frame is about `mean + coefficients[frame] @ modes`."""
+
     mean: Floats  # (value,), zero in solids like the rest
     variance: Floats  # (value,) of the frames
     modes: Floats  # (mode, value)
@@ -20,12 +27,13 @@ class Basis:
 
     @property
     def singular_values(self) -> Floats:
+        """`(mode,)`: the norm of each mode's coefficients."""
         norms: Floats = np.sqrt(np.square(self.coefficients).sum(0, np.float64))
         return norms
 
     @property
     def overlaps(self) -> Floats:
-        """The modes' Gram matrix."""
+        """The modes' Gram matrix, `(mode, mode)`."""
         if self.orthonormal:
             return np.eye(len(self))
         modes = self.modes.astype(np.float64)
@@ -37,23 +45,24 @@ class Basis:
 
     def padded(self, count: int) -> "Basis":
         """With empty modes at the end if there are fewer than `count`."""
-        if not (extra := count - len(self)):
+        extra = count - len(self)
+        if not extra:
             return self
-        modes, coefficients = np.pad(self.modes, ((0, extra), (0, 0))), np.pad(self.coefficients, ((0, 0), (0, extra)))
+        modes = np.pad(self.modes, ((0, extra), (0, 0)))
+        coefficients = np.pad(self.coefficients, ((0, 0), (0, extra)))
         return replace(self, modes=modes, coefficients=coefficients)
 
     def least_squares(self, projections: Floats) -> Floats:
-        """The coefficients of frames whose products with the modes are `projections`."""
+        """The coefficients of frames whose products with the modes are `projections`; both `(frame, mode)`."""
         if self.orthonormal:
             return projections
-        return (projections @ np.linalg.pinv(self.overlaps, 1e-11, hermitian=True)).astype(np.float32)
+        return (projections @ np.linalg.pinv(self.overlaps, NEGLIGIBLE_OVERLAP, hermitian=True)).astype(np.float32)
 
     def unexplained(self) -> Floats:
-        """Each value's variance that the modes leave out."""
+        """`(value,)`: the variance that the modes leave out."""
         covariance = self.coefficients.T @ self.coefficients / len(self.coefficients)
-        if np.allclose(
-            covariance, np.diag(covariance.diagonal()), atol=1e-4 * covariance[-1, -1] + 1e-6 * covariance[0, 0]
-        ):
+        slack = SHARE_OF_LAST_VARIANCE * covariance[-1, -1] + SHARE_OF_FIRST_VARIANCE * covariance[0, 0]
+        if np.allclose(covariance, np.diag(covariance.diagonal()), atol=slack):  # spares an array as large as the modes
             explained = np.einsum("k,kv,kv->v", covariance.diagonal(), self.modes, self.modes)
         else:
             explained = np.einsum("kv,kv->v", covariance @ self.modes, self.modes)

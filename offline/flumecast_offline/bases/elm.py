@@ -16,7 +16,8 @@ def activations(snapshots: Snapshots, like: Basis, count: int, seed: int) -> Flo
     draws = np.random.default_rng(seed).uniform(-1, 1, (count, len(like.mean) + 1)).astype(np.float32)
     # Uniform weights have variance 1/3: this gives the Gaussian's argument unit variance.
     weights = draws[:, 1:] * np.sqrt(3 / like.variance.sum())
-    argument = snapshots.project(range(len(like.coefficients)), like.mean, weights) + draws[:, 0]
+    biases = draws[:, 0]
+    argument = snapshots.project(range(len(like.coefficients)), like.mean, weights) + biases
     return np.asarray(np.exp(-np.square(argument, dtype=np.float64)))
 
 

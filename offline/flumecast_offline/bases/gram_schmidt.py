@@ -5,20 +5,26 @@ import numpy as np
 from flumecast.arrays import Floats
 
 DEPENDENT = 1e-6  # a mode with a smaller share of its length outside the earlier ones adds nothing in float32
-BLOCK = 32
+BLOCK_MODES = 32  # cleared of all earlier blocks together, in products of matrices
+CLEARINGS = 2  # once loses orthogonality to rounding
 
 
 def gram_schmidt(modes: Floats) -> Floats:
-    """Orthonormal `(mode, value)`; dependent modes are dropped. Each is cleared twice, as once loses orthogonality."""
-    done, count = np.empty(modes.shape), 0
-    for start in range(0, len(modes), BLOCK):
-        block, earlier = modes[start : start + BLOCK].astype(np.float64), count
+    """Orthonormal `(mode, value)` with the span of `modes`. Dependent modes are dropped."""
+    orthonormal = np.empty(modes.shape)
+    count = 0
+    for start in range(0, len(modes), BLOCK_MODES):
+        block = modes[start : start + BLOCK_MODES].astype(np.float64)
         lengths = np.linalg.norm(block, axis=1)
-        for _ in range(2):
-            block -= (block @ done[:earlier].T) @ done[:earlier]
+        earlier_blocks = orthonormal[:count]
+        for _ in range(CLEARINGS):
+            block -= (block @ earlier_blocks.T) @ earlier_blocks
         for mode, length in zip(block, lengths, strict=True):
-            for _ in range(2):
-                mode -= (done[earlier:count] @ mode) @ done[earlier:count]
-            if (left := np.linalg.norm(mode)) > DEPENDENT * length:
-                done[count], count = mode / left, count + 1
-    return done[:count].astype(np.float32)
+            this_block = orthonormal[len(earlier_blocks) : count]
+            for _ in range(CLEARINGS):
+                mode -= (this_block @ mode) @ this_block
+            remainder = np.linalg.norm(mode)
+            if remainder > DEPENDENT * length:
+                orthonormal[count] = mode / remainder
+                count += 1
+    return orthonormal[:count].astype(np.float32)

@@ -1,83 +1,125 @@
-"""From PIV as recorded to complete snapshots: tell solids from drop-outs, flag outliers, fill the holes."""
+"""From PIV as recorded to snapshots with their holes marked: tells solids from drop-outs, and flags outliers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from flumecast.arrays import Bools, Ints
 from flumecast.errors import FlumecastError
-from flumecast.model import Grid
+from flumecast.model.geometry.grid import Grid
+from flumecast.model.geometry.interface import Geometry
 from flumecast_offline.data.outliers import OutlierTest, sampled_frames
 from flumecast_offline.data.passes import each
 from flumecast_offline.data.recording import Recording
-from flumecast_offline.data.snapshots import Snapshots, stage
+from flumecast_offline.data.snapshots import Snapshots
+from flumecast_offline.data.staging import stage
 from flumecast_offline.data.tiles import Tiles
 
-FLUID_SHARE = 0.2  # a point measured in fewer frames belongs to the fixed mask
+FLUID_SHARE = 0.2  # a point measured in fewer of the frames belongs to the fixed mask
 PROBED_SHARE = 0.7  # and one measured in fewer gets no probe
+PARTS_A_BLOCK = 16  # for the outlier test: a few frames at a time stay in the cache
 
 
 @dataclass(frozen=True)
 class Damage:
-    """What was wrong with the frames. Counts are of vectors."""
+    """What was wrong with the frames. Counts are of vectors, and arrays have the geometry's `point_shape`."""
 
-    fluid: Bools  # (y, x)
-    measured: Ints  # (y, x), the fitted frames in which the point has a good vector
+    fluid: Bools
+    measured: Ints  # the fitted frames in which the point has a good vector
     dropouts: int
     outliers: int
-    vectors: int
+    vectors: int  # in the fluid, over all frames
 
     def describe(self) -> str:
+        """A phrase on the mask, the drop-outs and the outliers."""
+        return f"{self.describe_missing()} and {self.outliers:,} ({self.outliers / self.vectors:.3%}) are outliers"
+
+    def describe_missing(self) -> str:
+        """A phrase on the mask and the drop-outs."""
         return (
             f"{self.fluid.size - self.fluid.sum():,} of {self.fluid.size:,} points are masked; "
-            f"{self.dropouts:,} vectors ({self.dropouts / self.vectors:.2%}) are missing and "
-            f"{self.outliers:,} ({self.outliers / self.vectors:.3%}) are outliers"
+            f"{self.dropouts:,} vectors ({self.dropouts / self.vectors:.2%}) are missing"
         )
 
 
 def examine(recordings: Sequence[Recording], folder: Path, frames: int, outliers: bool) -> tuple[Snapshots, Damage]:
     """Stage the frames and mark their holes, unfilled. Only the first `frames` set the mask and the outlier limits."""
-    grid = recordings[0].grid
-    tiles, early, present = stage(recordings, folder, frames)
-    measured = early.reshape(grid.shape).min(0)
+    geometry = recordings[0].grid
+    staged = stage(recordings, folder, frames)
+    measured = staged.present_in_fitted.reshape(geometry.shape).min(0)
     fluid = measured >= max(1, FLUID_SHARE * frames)
     if not fluid.any():
         raise FlumecastError(
             f"No point has a vector in {FLUID_SHARE:.0%} of the frames or more (the best has {measured.max()} of "
             f"{frames}): the field is all NaN or flagged."
         )
-    snapshots = Snapshots(tiles, np.broadcast_to(fluid, grid.shape).ravel())
-    damage = Damage(fluid, measured, 0, 0, int(fluid.sum()) * tiles.rows)
-    if not outliers and (present[snapshots.fluid] == tiles.rows).all():
+    snapshots = Snapshots(staged.values, np.broadcast_to(fluid, geometry.shape).ravel())
+    damage = Damage(fluid, measured, dropouts=0, outliers=0, vectors=int(fluid.sum()) * len(snapshots))
+    is_complete = (staged.present_in_all[snapshots.fluid] == len(snapshots)).all()
+    if is_complete and not outliers:
         return snapshots, damage
-    test = None
-    if outliers:
-        sample = np.vstack([snapshots.measured(range(row, row + 1)) for row in sampled_frames(frames, grid.size)])
-        test = OutlierTest.learn(np.where(np.isfinite(sample), sample, np.nan).reshape(-1, *grid.shape))
-    holes = replace(tiles, path=tiles.path.with_suffix(".holes"), dtype="?").create()
-    dropouts = spurious = 0
-    for lost, bad, early_bad in each(
-        _mark, tiles.blocks(range(tiles.rows)), snapshots, holes, grid, test, frames, doing="Checking vectors"
-    ):
-        dropouts, spurious, measured = dropouts + lost, spurious + bad, measured - early_bad
-    damage = replace(damage, measured=measured, dropouts=dropouts, outliers=spurious)
-    return replace(snapshots, holes=holes if dropouts or spurious else None), damage
+
+    marker = _HoleMarker(
+        snapshots=snapshots,
+        holes=replace(staged.values, path=staged.values.path.with_suffix(".holes"), dtype="?").create(),
+        geometry=geometry,
+        test=_learn_outliers(snapshots, geometry, frames) if outliers else None,
+        fitted=frames,
+    )
+    blocks = staged.values.blocks(range(len(snapshots)))
+    for marked in each(_mark, blocks, marker, doing="Checking vectors"):
+        damage = replace(
+            damage,
+            measured=damage.measured - marked.fitted_outliers,
+            dropouts=damage.dropouts + marked.dropouts,
+            outliers=damage.outliers + marked.outliers,
+        )
+    return replace(snapshots, holes=marker.holes if damage.dropouts or damage.outliers else None), damage
 
 
-def _mark(
-    rows: range, snapshots: Snapshots, holes: Tiles, grid: Grid, test: OutlierTest | None, frames: int
-) -> tuple[int, int, Ints]:
-    fields = snapshots.measured(rows).reshape(-1, *grid.shape)
-    absent = ~np.isfinite(fields)
-    np.putmask(fields, absent, np.nan)
-    missing = absent.any(1) & snapshots.fluid.reshape(grid.shape)[0]
-    spurious = np.zeros_like(missing)
-    if test:
-        # A few frames at a time stay in the cache.
-        spurious = np.concatenate([test.flag(part) for part in np.array_split(fields, min(len(rows), 16))]) & ~missing
-    if missing.any() or spurious.any():
-        holes.write_rows(rows, np.tile((missing | spurious).reshape(len(rows), -1), len(grid.components)))
-    early = spurious[: max(0, frames - rows.start)].sum(0)
-    return int(np.count_nonzero(missing)), int(np.count_nonzero(spurious)), early
+def _learn_outliers(snapshots: Snapshots, grid: Grid, frames: int) -> OutlierTest:
+    sample = np.vstack([snapshots.measured(range(row, row + 1)) for row in sampled_frames(frames, grid.size)])
+    sample[np.isinf(sample)] = np.nan
+    return OutlierTest.learn(sample.reshape(-1, *grid.shape))
+
+
+class _MarkedHoles(NamedTuple):
+    dropouts: int
+    outliers: int
+    fitted_outliers: Ints  # at each point, in the fitted frames
+
+
+@dataclass(frozen=True)
+class _HoleMarker:
+    snapshots: Snapshots
+    holes: Tiles
+    geometry: Geometry
+    test: OutlierTest | None
+    fitted: int  # frames
+
+    def mark(self, rows: range) -> _MarkedHoles:
+        """Write the holes of some frames. A vector is one in all its components or in none."""
+        fields = self.snapshots.measured(rows).reshape(-1, *self.geometry.shape)
+        absent = ~np.isfinite(fields)
+        np.putmask(fields, absent, np.nan)
+        missing = absent.any(1) & self.snapshots.fluid.reshape(self.geometry.shape)[0]
+        spurious = np.zeros_like(missing)
+        if self.test:
+            parts = np.array_split(fields, min(len(rows), PARTS_A_BLOCK))
+            spurious = np.concatenate([self.test.flag(part) for part in parts]) & ~missing
+        if missing.any() or spurious.any():
+            by_point = (missing | spurious).reshape(len(rows), -1)
+            self.holes.write_rows(rows, np.tile(by_point, len(self.geometry.components)))
+        return _MarkedHoles(
+            dropouts=int(np.count_nonzero(missing)),
+            outliers=int(np.count_nonzero(spurious)),
+            fitted_outliers=spurious[: max(0, self.fitted - rows.start)].sum(0),
+        )
+
+
+def _mark(rows: range, marker: _HoleMarker) -> _MarkedHoles:
+    """A plain function, so that the marker goes to a cluster's workers once and not with each task."""
+    return marker.mark(rows)

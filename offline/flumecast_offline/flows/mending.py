@@ -12,6 +12,6 @@ def mend(snapshots: Snapshots, damage: Damage, frames: int, by_pod: bool, seed: 
     fill_with_means(snapshots, snapshots.holes, frames)
     if not by_pod:
         return f"{damage.describe()}; cleaning is off, so the missing ones count as their point's mean."
-    missing_share = (damage.dropouts + damage.outliers) / damage.vectors
-    rank = fill_by_pod(snapshots, snapshots.holes, frames, missing_share, seed)
+    hole_share = (damage.dropouts + damage.outliers) / damage.vectors
+    rank = fill_by_pod(snapshots, snapshots.holes, frames=frames, hole_share=hole_share, seed=seed)
     return f"{damage.describe()}; these were filled by gappy POD with {rank} modes."

@@ -12,25 +12,32 @@ from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.timescale import MOST_SERIES, Timescale, timescale
 from flumecast_offline.flows.mending import mend
 
-FEWEST_FRAMES_TO_TELL = 12
+FEWEST_FRAMES_TO_TELL = 12  # fewer show neither what is usual at a point nor how the frames follow each other
 
 
 @dataclass(frozen=True)
 class Survey:
+    """What a recording's frames hold. Arrays have the shape of a field, and NaN in the mask."""
+
     damage: Damage
-    mean: Floats  # (component, y, x), NaN in the mask
-    fluctuation: Floats  # (component, y, x), r.m.s.
+    mean: Floats
+    fluctuation: Floats  # r.m.s.
     timescale: Timescale | None  # None if the frames are too few, or all alike
 
 
 def survey(recording: Recording) -> Survey:
+    """Reads every frame once. Holes count as their point's mean."""
     frames = len(recording)
+    enough_frames = frames >= FEWEST_FRAMES_TO_TELL
     with workspace() as folder:
-        snapshots, damage = examine([recording], folder, frames, outliers=frames >= FEWEST_FRAMES_TO_TELL)
+        snapshots, damage = examine([recording], folder, frames, outliers=enough_frames)
         mend(snapshots, damage, frames, by_pod=False, seed=0)
         mean, variance = snapshots.moments(range(frames))
         scale = None
-        if frames >= FEWEST_FRAMES_TO_TELL and variance.any():
+        if enough_frames and variance.any():
             scale = timescale(recording.times, pod(snapshots, frames, MOST_SERIES).coefficients)
-    mean, variance = (np.where(damage.fluid, a.reshape(recording.grid.shape), np.nan) for a in (mean, variance))
-    return Survey(damage, mean, np.sqrt(variance), scale)
+
+    def as_field(values: Floats) -> Floats:
+        return np.where(damage.fluid, values.reshape(recording.grid.shape), np.nan)
+
+    return Survey(damage, mean=as_field(mean), fluctuation=as_field(np.sqrt(variance)), timescale=scale)

@@ -1,94 +1,157 @@
-"""A recording in a few lines and one picture."""
+"""A recording in a few lines and one picture, for `flumecast inspect`."""
 
+from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from flumecast.analysis.pictures import draw_field, with_unit
+from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model.geometry.derived import has_velocity, vorticity, vorticity_unit
-from flumecast.model.samples.times import usual_step
+from flumecast.model.geometry.grid import Grid
+from flumecast.model.samples.times import LONGEST_USUAL_INTERVAL, usual_step
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.flows.survey import FEWEST_FRAMES_TO_TELL, Survey
 
-PANEL_INCHES = 3.4
-ARROWS_ACROSS = 22
+PANELS_ACROSS = 3  # a component's first frame, mean and fluctuation
+PANEL_INCHES = 3.4  # the width of a field that is no taller than wide
+BESIDE_INCHES = 1.7  # for a panel's y labels and colour bar
+ABOVE_AND_BELOW_INCHES = 0.95  # for its title and x labels
+HEADING_INCHES = 0.4
+ASPECT_LIMITS = (0.2, 2)  # height over width: a field beyond these is drawn smaller
+DOTS_AN_INCH = 110
+ARROWS_ACROSS = 22  # at least, along the longer side
+FAST_QUANTILE = 0.99  # of the speeds, so that outliers do not shrink the other arrows
+FAST_ARROW = 1.5  # its length, in spacings of the arrows
+
+Fact = tuple[str, str]  # what it is about, and a phrase
 
 
-def describe(recording: Recording) -> list[tuple[str, str]]:
+def describe(recording: Recording) -> list[Fact]:
     """What is known without reading the frames."""
-    grid, times, unit = recording.grid, recording.times, recording.time_unit
-    rows = [
-        ("frames", f"{len(recording):,}"),
-        (
-            "components",
-            ", ".join(with_unit(c, u or "no unit") for c, u in zip(grid.components, grid.units, strict=True)),
-        ),
-        ("grid", f"{len(grid.y)} by {len(grid.x)} points (y by x); y points {'down' if grid.y_down else 'up'}"),
+    facts = [("frames", f"{len(recording):,}"), *_grid_facts(recording.grid)]
+    if len(recording) > 1:
+        facts += [("rate", _describe_rate(recording)), ("frame gaps", _describe_gaps(recording.times))]
+    return facts + [("note", note) for note in recording.notes]
+
+
+def _grid_facts(grid: Grid) -> list[Fact]:
+    components = [with_unit(name, unit or "no unit") for name, unit in zip(grid.components, grid.units, strict=True)]
+    facts = [
+        ("components", ", ".join(components)),
+        ("grid", f"{grid.describe_points()} (y by x); y points {'down' if grid.y_down else 'up'}"),
     ]
     for name, line in (("x", grid.x), ("y", grid.y)):
-        rows.append(
-            (name, f"{line[0]:g} to {line[-1]:g}, {np.diff(line).mean():g} apart ({grid.length_unit or 'no unit'})")
-        )
-    if len(times) > 1:
-        step = usual_step(times)
-        rate = f"{1 / step:.6g} Hz" if unit == "s" else f"a frame every {step:.6g} {unit or 'time units'}"
-        rows.append(("rate", "unknown" if unit is None else f"{rate}, from t = {times[0]:.10g} to {times[-1]:.10g}"))
-        jumps = np.flatnonzero(np.diff(times) > 1.5 * step)
-        lost = int((np.rint(np.diff(times)[jumps] / step) - 1).sum())
-        rows.append(("frame gaps", f"{lost:,} frames missing, first after frame {jumps[0]}" if lost else "none"))
-    return rows + [("note", note) for note in recording.notes]
+        spacing = np.diff(line).mean()
+        facts.append((name, f"{line[0]:g} to {line[-1]:g}, {spacing:g} apart ({grid.length_unit or 'no unit'})"))
+    return facts
 
 
-def findings(recording: Recording, found: Survey) -> list[tuple[str, str]]:
-    scale, unit = found.timescale, "frames" if recording.time_unit is None else recording.time_unit or "time units"
-    vectors = found.damage.describe()
-    if scale is None:
-        few = len(recording) < FEWEST_FRAMES_TO_TELL
-        resolved = f"cannot tell from fewer than {FEWEST_FRAMES_TO_TELL} frames" if few else "no: all frames are alike"
-        vectors = vectors.rpartition(" and ")[0] + "; too few frames to look for outliers" if few else vectors
-    elif scale.resolved:
-        resolved = (
-            f"yes: consecutive frames correlate by {scale.correlation:.2f}; a period is about {scale.period:.3g} {unit}"
-        )
-    else:
-        resolved = f"no: consecutive frames correlate by {scale.correlation:.2f}, so a model cannot use history"
-    return [("vectors", vectors), ("time-resolved", resolved)]
+def _describe_rate(recording: Recording) -> str:
+    unit = recording.time_unit
+    if unit is None:
+        return "unknown"
+    step = usual_step(recording.times)
+    rate = f"{1 / step:.6g} Hz" if unit == "s" else f"a frame every {step:.6g} {unit or 'time units'}"
+    return f"{rate}, from t = {recording.times[0]:.10g} to {recording.times[-1]:.10g}"
 
 
-def draw(recording: Recording, found: Survey, path: Path) -> None:
-    """A row for each component (first frame, mean, fluctuation), and one for vorticity and where vectors are lost."""
-    grid, first = recording.grid, recording.read(0, 1)[0]
-    layers = {"first frame": first} | (
-        {"mean": found.mean, "r.m.s. fluctuation": found.fluctuation} if len(recording) > 1 else {}
-    )
-    panels = [
-        (f"{name}, {title}", unit, fields[index])
-        for index, (name, unit) in enumerate(zip(grid.components, grid.units, strict=True))
-        for title, fields in layers.items()
-    ]
-    if has_velocity(grid):
-        panels += [
-            (f"vorticity, {title}", vorticity_unit(grid), vorticity(grid, layers[title])) for title in list(layers)[:2]
+def _describe_gaps(times: Floats) -> str:
+    step = usual_step(times)
+    intervals = np.diff(times)
+    gaps = np.flatnonzero(intervals > LONGEST_USUAL_INTERVAL * step)
+    missing = int((np.rint(intervals[gaps] / step) - 1).sum())
+    return f"{missing:,} frames missing, first after frame {gaps[0]}" if missing else "none"
+
+
+def findings(recording: Recording, survey: Survey) -> list[Fact]:
+    """What reading the frames showed."""
+    if len(recording) < FEWEST_FRAMES_TO_TELL:
+        return [
+            ("vectors", f"{survey.damage.describe_missing()}; too few frames to look for outliers"),
+            ("time-resolved", f"cannot tell from fewer than {FEWEST_FRAMES_TO_TELL} frames"),
         ]
-    if len(recording) > 1:
-        panels.append(("missing or outliers", "% of frames", 100 * (1 - found.damage.measured / len(recording))))
-    rows = -(-len(panels) // 3)
-    aspect = float(np.clip(np.ptp(grid.y) / np.ptp(grid.x), 0.2, 2))
-    width = PANEL_INCHES / max(1, aspect**0.5)
-    figure = Figure(figsize=(3 * (width + 1.7), rows * (width * aspect + 0.95) + 0.4), layout="constrained")
-    figure.suptitle(recording.name, parse_math=False)
-    for number, (title, unit, values) in enumerate(panels, 1):
-        axes = figure.add_subplot(rows, 3, number)
-        limits = (0, max(1.0, float(values.max()))) if unit == "% of frames" else None
-        signed = (has_velocity(grid) and "fluctuation" not in title) or None
-        draw_field(axes, grid, values, title=title, label=unit, limits=limits, signed=signed)
-        if title == "vorticity, first frame" and np.nan_to_num(first[:2]).any():
-            every = slice(None, None, max(1, max(grid.shape[1:]) // ARROWS_ACROSS))
-            u, v = (np.ma.masked_invalid(first[grid.component_index(name), every, every]) for name in "uv")
-            fast, spacing = np.nanquantile(np.hypot(*first[:2]), 0.99) or 1, 1.5 * every.step * np.diff(grid.x).mean()
-            axes.quiver(grid.x[every], grid.y[every], u, v, angles="xy", scale_units="xy", scale=fast / spacing)
+    return [("vectors", survey.damage.describe()), ("time-resolved", _describe_resolution(recording, survey))]
+
+
+def _describe_resolution(recording: Recording, survey: Survey) -> str:
+    scale = survey.timescale
+    if scale is None:
+        return "no: all frames are alike"
+    correlation = f"consecutive frames correlate by {scale.correlation:.2f}"
+    if not scale.resolved:
+        return f"no: {correlation}, so a model cannot use history"
+    unit = "frames" if recording.time_unit is None else recording.time_unit or "time units"
+    return f"yes: {correlation}; a period is about {scale.period:.3g} {unit}"
+
+
+@dataclass(frozen=True)
+class _OverviewPanel:
+    title: str
+    unit: str
+    values: Floats  # (y, x)
+    signed: bool | None = None  # whether zero is the middle of the colours; None leaves that to the values
+    limits: tuple[float, float] | None = None
+    arrows: Floats | None = None  # a field whose velocity is drawn on top
+
+
+def draw(recording: Recording, survey: Survey, path: Path) -> None:
+    """A row for each component (first frame, mean, fluctuation), and one for vorticity and where vectors are lost."""
+    grid = recording.grid
+    panels = _panels(recording, survey)
+    rows = ceil(len(panels) / PANELS_ACROSS)
+    figure = Figure(figsize=_figure_inches(grid, rows), layout="constrained")
     if path.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
         raise FlumecastError(f"{path} is no picture's name. End it in .png, .svg or .pdf.")
-    figure.savefig(path, dpi=110)
+    figure.suptitle(recording.name, parse_math=False)
+    for number, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, PANELS_ACROSS, number)
+        draw_field(axes, grid, panel.values, title=panel.title, label=panel.unit, limits=panel.limits, signed=panel.signed)
+        if panel.arrows is not None:
+            _draw_arrows(axes, grid, panel.arrows)
+    figure.savefig(path, dpi=DOTS_AN_INCH)
+
+
+def _panels(recording: Recording, survey: Survey) -> list[_OverviewPanel]:
+    grid = recording.grid
+    first = recording.read(0, 1)[0]
+    is_series = len(recording) > 1
+    signed = True if has_velocity(grid) else None
+    panels = []
+    for index, (name, unit) in enumerate(zip(grid.components, grid.units, strict=True)):
+        panels.append(_OverviewPanel(f"{name}, first frame", unit, first[index], signed))
+        if is_series:
+            panels.append(_OverviewPanel(f"{name}, mean", unit, survey.mean[index], signed))
+            panels.append(_OverviewPanel(f"{name}, r.m.s. fluctuation", unit, survey.fluctuation[index]))
+    if has_velocity(grid):
+        unit = vorticity_unit(grid)
+        panels.append(_OverviewPanel("vorticity, first frame", unit, vorticity(grid, first), signed, arrows=first))
+        if is_series:
+            panels.append(_OverviewPanel("vorticity, mean", unit, vorticity(grid, survey.mean), signed))
+    if is_series:
+        lost = 100 * (1 - survey.damage.measured / len(recording))
+        limits = (0, max(1.0, float(lost.max())))
+        panels.append(_OverviewPanel("missing or outliers", "% of frames", lost, signed, limits))
+    return panels
+
+
+def _figure_inches(grid: Grid, rows: int) -> tuple[float, float]:
+    aspect = float(np.clip(np.ptp(grid.y) / np.ptp(grid.x), *ASPECT_LIMITS))
+    width = PANEL_INCHES / max(1, aspect**0.5)
+    return PANELS_ACROSS * (width + BESIDE_INCHES), rows * (width * aspect + ABOVE_AND_BELOW_INCHES) + HEADING_INCHES
+
+
+def _draw_arrows(axes: Axes, grid: Grid, field: Floats) -> None:
+    u, v = (field[grid.component_index(name)] for name in "uv")
+    speed = np.hypot(u, v)
+    if not np.nan_to_num(speed).any():
+        return
+    stride = max(1, max(grid.point_shape) // ARROWS_ACROSS)
+    fast = np.nanquantile(speed, FAST_QUANTILE) or 1
+    fast_length = FAST_ARROW * stride * np.diff(grid.x).mean()
+    drawn = (np.ma.masked_invalid(component[::stride, ::stride]) for component in (u, v))
+    axes.quiver(grid.x[::stride], grid.y[::stride], *drawn, angles="xy", scale_units="xy", scale=fast / fast_length)

@@ -1,6 +1,7 @@
 """Simulated flows, for the demo and for trying methods where the truth is known."""
 
-from flumecast_offline.simulator.flows import cylinder, stall
+from flumecast_offline.simulator.aerofoil import stall
+from flumecast_offline.simulator.wake import cylinder
 from flumecast_offline.simulator.simulation import Simulation
 
 __all__ = ["Simulation", "cylinder", "stall"]

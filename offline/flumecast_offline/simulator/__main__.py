@@ -3,9 +3,10 @@
 import argparse
 import inspect
 import sys
+from collections.abc import Callable
 
-from flumecast.errors import FlumecastError
-from flumecast_offline.simulator.flows import cylinder, stall
+from flumecast.errors import FlumecastError, as_flags
+from flumecast_offline.simulator import Simulation, cylinder, stall
 
 HELP = {
     "frames": "frames to simulate",
@@ -20,24 +21,37 @@ HELP = {
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser("python -m flumecast_offline.simulator", description="Write a simulated flow.")
-    flows = parser.add_subparsers(required=True)
-    for flow in (stall, cylinder):
-        command = flows.add_parser(flow.__name__, help=(flow.__doc__ or "").partition("\n")[0])
-        command.set_defaults(flow=flow)
-        command.add_argument("out", metavar="OUT.nc")
-        for name, setting in inspect.signature(flow).parameters.items():
-            flag, default = "--" + name.replace("_", "-"), setting.default
-            if default is False:
-                command.add_argument(flag, action="store_true", help=HELP[name])
-            else:
-                command.add_argument(flag, type=type(default), default=default, help=f"{HELP[name]} ({default})")
-    settings = vars(parser.parse_args(arguments))
-    flow, out = settings.pop("flow"), settings.pop("out")
+    """Simulate the flow that `arguments` name, by default those of the command line."""
+    settings = vars(_parser().parse_args(arguments))
+    flow = settings.pop("flow")
+    output = settings.pop("output")
     try:
-        print("Wrote", " and ".join(map(str, flow(**settings).write(out))))
+        written = flow(**settings).write(output)
     except (FlumecastError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {as_flags(str(error))}")
+    print("Wrote", " and ".join(map(str, written)))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m flumecast_offline.simulator", description="Write a simulated flow.")
+    commands = parser.add_subparsers(required=True)
+    for flow in (stall, cylinder):
+        summary = (flow.__doc__ or "").partition("\n")[0]
+        _add_arguments(commands.add_parser(flow.__name__, help=summary), flow)
+    return parser
+
+
+def _add_arguments(command: argparse.ArgumentParser, flow: Callable[..., Simulation]) -> None:
+    """One flag for each of the function's parameters, with its default."""
+    command.set_defaults(flow=flow)
+    command.add_argument("output", metavar="OUT.nc")
+    for name, parameter in inspect.signature(flow).parameters.items():
+        flag = "--" + name.replace("_", "-")
+        default = parameter.default
+        if default is False:
+            command.add_argument(flag, action="store_true", help=HELP[name])
+        else:
+            command.add_argument(flag, type=type(default), default=default, help=f"{HELP[name]} ({default})")
 
 
 if __name__ == "__main__":

@@ -12,21 +12,21 @@ from flumecast.arrays import Bools, Floats
 from flumecast.model.geometry.derived import vorticity
 from flumecast.model.geometry.grid import Grid
 from flumecast.progress import track
-from flumecast_offline.data.recording import Recording
+from flumecast_offline.data.recording import Recording, held_recording
 from flumecast_offline.simulator.lattice import Tunnel
 
-FRAMES_PER_WRITE = 64
+FRAMES_PER_WRITE = 64  # held in memory between writes
 
 
 @dataclass(frozen=True)
-class Rig:
-    """A body in a tunnel and how it is filmed. Places, lengths and speeds are in lattice units."""
+class Experiment:
+    """A body in a tunnel and how it is filmed. Places are (row, column), and lengths and speeds in lattice units."""
 
     name: str
     note: str
     start: Callable[[], Tunnel]  # a tunnel in which the flow has settled; the same every time
     solid: Bools
-    origin: tuple[int, int]  # row, column
+    origin: tuple[int, int]
     view: tuple[slice, slice]
     length: float  # the unit of length, named `length_unit`
     length_unit: str
@@ -34,66 +34,99 @@ class Rig:
     steps_per_frame: int
     taps: dict[str, tuple[int, int]] = field(default_factory=dict)
 
+    def coordinates(self) -> tuple[Floats, Floats]:
+        """x of each column and y of each row of the tunnel, in the unit of length."""
+        rows, columns = self.solid.shape
+        origin_row, origin_column = self.origin
+        return (np.arange(columns) - origin_column) / self.length, (np.arange(rows) - origin_row) / self.length
+
 
 class Simulation:
-    """Nothing is computed until frames are asked for.
+    """A simulated flow on `grid`. Nothing is computed until frames are asked for.
 
-    `pressures` `(time, tap)` fills as it runs, with the pressure coefficient at each of `times`.
-    Fields are taken at every `field_every`-th time, as by a slow camera.
+    `taps` gives each pressure tap's (x, y). `pressures` `(time, tap)` fills as it runs, with the pressure coefficient
+    at each of `times`. Fields are taken at every `field_every`-th time, as by a slow camera.
     """
 
-    def __init__(self, rig: Rig, frames: int, field_every: int = 1, as_vorticity: bool = False) -> None:
-        self._rig, self._field_every, self._as_vorticity = rig, field_every, as_vorticity
-        y, x = ((np.arange(size) - at) / rig.length for size, at in zip(rig.solid.shape, rig.origin, strict=True))
-        rows, columns = rig.view
-        self.grid = self._velocity_grid = Grid(
-            components=("u", "v"), x=tuple(x[columns]), y=tuple(y[rows]), units=("U", "U"), length_unit=rig.length_unit
+    def __init__(self, experiment: Experiment, frames: int, field_every: int = 1, as_vorticity: bool = False) -> None:
+        self._experiment = experiment
+        self._field_every = field_every
+        self._as_vorticity = as_vorticity
+        x, y = experiment.coordinates()
+        rows, columns = experiment.view
+        length_unit = experiment.length_unit
+        self._velocity_grid = Grid(
+            components=("u", "v"), x=tuple(x[columns]), y=tuple(y[rows]), units=("U", "U"), length_unit=length_unit
         )
+        self.grid = self._velocity_grid
         if as_vorticity:
-            self.grid = self.grid.model_copy(update={"components": ("vorticity",), "units": (f"U/{rig.length_unit}",)})
-        self.time_unit = f"{rig.length_unit}/U"
-        self.times: Floats = np.arange(frames) * rig.steps_per_frame * rig.speed / rig.length
+            self.grid = self.grid.model_copy(update={"components": ("vorticity",), "units": (f"U/{length_unit}",)})
+        self.time_unit = f"{length_unit}/U"
+        self.times: Floats = np.arange(frames) * experiment.steps_per_frame * experiment.speed / experiment.length
         self._field_times = self.times[::field_every]
-        self.taps = {name: (float(x[column]), float(y[row])) for name, (row, column) in rig.taps.items()}
+        self.taps = {name: (float(x[column]), float(y[row])) for name, (row, column) in experiment.taps.items()}
         self.pressures: Floats = np.full((frames, len(self.taps)), np.nan, np.float32)
+
+    def __repr__(self) -> str:
+        return f"<Simulation {self._experiment.name!r}: {len(self._field_times):,} frames of {self.grid.describe()}>"
+
+    def fields(self) -> Iterator[Floats]:
+        """Simulate from the start, yielding each `(component, y, x)` field. Other threads run meanwhile.
+
+        When a field is yielded, `pressures` is filled up to the next one.
+        """
+        tunnel = self._experiment.start()
+        for frame in range(0, len(self.times), self._field_every):
+            self._step(tunnel, frame)
+            filmed = self._film(tunnel)
+            for unfilmed in range(frame + 1, min(frame + self._field_every, len(self.times))):
+                self._step(tunnel, unfilmed)
+            yield filmed
 
     def recording(self) -> Recording:
         """Simulate it all and hold it in memory."""
         fields = np.empty((len(self._field_times), *self.grid.shape), np.float32)
-        for index, frame in enumerate(self._tracked()):
-            fields[index] = frame
-
-        def read(start: int, stop: int) -> Floats:
-            return fields[start:stop].copy()
-
-        return Recording(self._rig.name, self.grid, self._field_times, self.time_unit, read, (self._rig.note,))
+        for index, filmed in enumerate(self._fields_with_progress()):
+            fields[index] = filmed
+        return held_recording(
+            self._experiment.name,
+            self.grid,
+            fields,
+            times=self._field_times,
+            time_unit=self.time_unit,
+            notes=[self._experiment.note],
+        )
 
     def write(self, path: str | Path) -> list[Path]:
         """Simulate into a NetCDF file in bounded memory, with any taps as a CSV log beside it. Returns the files."""
         path = Path(path)
-        with field_writer(path, self.grid, self.time_unit, attrs={"title": self._rig.note}) as write:
-            fields = self._tracked()
+        with field_writer(path, self.grid, self.time_unit, attrs={"title": self._experiment.note}) as write:
+            fields = self._fields_with_progress()
             for start in range(0, len(self._field_times), FRAMES_PER_WRITE):
                 times = self._field_times[start : start + FRAMES_PER_WRITE]
                 write(times, np.stack(list(islice(fields, FRAMES_PER_WRITE))))
         if not self.taps:
             return [path]
-        log, table = path.with_suffix(".taps.csv"), np.column_stack([self.times, self.pressures])
-        formats = ["%.12g"] + ["%.6g"] * len(self.taps)
-        np.savetxt(log, table, formats, ",", header=",".join(["time", *self.taps]), comments="")
+        log = path.with_suffix(".taps.csv")
+        self._write_taps(log)
         return [path, log]
 
-    def _tracked(self) -> Iterator[Floats]:
-        return track(self.fields(), f"Simulating the {self._rig.name}", len(self._field_times))
+    def _step(self, tunnel: Tunnel, frame: int) -> None:
+        """Advance to `frame`, and read the taps."""
+        experiment = self._experiment
+        tunnel.advance(experiment.steps_per_frame)
+        rows, columns = np.array(list(experiment.taps.values()), int).reshape(-1, 2).T
+        self.pressures[frame] = tunnel.pressure(rows, columns) / (0.5 * experiment.speed**2)
 
-    def fields(self) -> Iterator[Floats]:
-        """Simulate from the start, yielding each `(component, y, x)` field. Other threads run meanwhile."""
-        rig, tunnel = self._rig, self._rig.start()
-        rows, columns = np.array(list(rig.taps.values()), int).reshape(-1, 2).T
-        for first in range(0, len(self.times), self._field_every):
-            for frame in range(len(self.times))[first : first + self._field_every]:
-                tunnel.advance(rig.steps_per_frame)
-                self.pressures[frame] = tunnel.pressure(rows, columns) / (0.5 * rig.speed**2)
-                if frame == first:
-                    velocity = np.where(rig.solid[rig.view], np.nan, tunnel.velocity(*rig.view) / rig.speed)
-            yield vorticity(self._velocity_grid, velocity)[None] if self._as_vorticity else velocity
+    def _film(self, tunnel: Tunnel) -> Floats:
+        view = self._experiment.view
+        velocity = np.where(self._experiment.solid[view], np.nan, tunnel.velocity(*view) / self._experiment.speed)
+        return vorticity(self._velocity_grid, velocity)[None] if self._as_vorticity else velocity
+
+    def _fields_with_progress(self) -> Iterator[Floats]:
+        return track(self.fields(), f"Simulating the {self._experiment.name}", len(self._field_times))
+
+    def _write_taps(self, path: Path) -> None:
+        table = np.column_stack([self.times, self.pressures])
+        formats = ["%.12g", *("%.6g" for _ in self.taps)]
+        np.savetxt(path, table, fmt=formats, delimiter=",", header=",".join(["time", *self.taps]), comments="")
