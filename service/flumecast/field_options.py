@@ -11,6 +11,11 @@ FlagChoice = Literal["auto", "strict", "zero-good", "zero-bad", "ignore"]
 
 
 class ReadOptions(Frozen):
+    """How to read fields. Each is also a flag, and a key in a recipe's `[read]` table.
+
+    ReadOptions(variables=("ux", "uy"), frames="0:1400", rate=750)
+    """
+
     variables: tuple[str, ...] = Field(
         (), description="The variables or columns that hold the field, in the order u,v,w. Example: ux,uy"
     )
@@ -39,8 +44,8 @@ class ReadOptions(Frozen):
     def _as_letters(cls, axes: str | None) -> str | None:
         if axes is None:
             return None
-        letters = "".join(word[:1] for word in re.split(r"[,\s]+", axes)) if re.search(r"[,\s]", axes) else axes
-        letters = letters.lower()
+        words = re.split(r"[,\s]+", axes.lower())  # "time, y, x" is "tyx" too
+        letters = words[0] if len(words) == 1 else "".join(word[:1] for word in words)
         if len(set(letters)) < len(letters) or not {"x", "y"} <= set(letters) <= set("tcyx"):
             raise ValueError(f"{axes!r} must name x and y, and may name t and c, once each, as in tyx or yxt")
         return letters

@@ -14,7 +14,9 @@ from flumecast_offline.readers.containers.store import Variable
 FIELDS = np.random.default_rng(0).normal(size=(7, 2, 5, 6)).astype(np.float32)
 FIELDS[:, :, 1, 2] = np.nan
 U, V = FIELDS[:, 0], FIELDS[:, 1]
-X, Y, T = np.arange(6) / 2, np.arange(5) / 4 + 1, np.arange(7) / 8
+X = np.arange(6) / 2
+Y = np.arange(5) / 4 + 1
+T = np.arange(7) / 8
 MESH_X, MESH_Y = np.meshgrid(X, Y)
 DATASET = xr.Dataset(
     {name: (("time", "y", "x"), values, {"units": "m/s"}) for name, values in (("u", U), ("v", V))},
@@ -146,7 +148,9 @@ def test_a_scalar_series_keeps_its_name(tmp_path):
 
 def test_a_chunk_is_decompressed_once():
     class Counted:
-        shape, dtype, reads = (40, 128, 128), np.dtype("f8"), 0
+        shape = (40, 128, 128)
+        dtype = np.dtype("f8")
+        reads = 0
 
         def __getitem__(self, index):
             self.reads += 1
@@ -181,7 +185,8 @@ def test_the_message_says_what_is_wrong(tmp_path, arrays, options, cause):
 
 @pytest.mark.parametrize("kind", ["NetCDF-4", "NetCDF-3", "MATLAB", "MATLAB 7.3", "npz"])
 def test_a_file_cut_short_is_refused_by_name(tmp_path, kind):
-    WRITERS[kind](path := tmp_path / "cut.nc")
+    path = tmp_path / "cut.nc"
+    WRITERS[kind](path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(FlumecastError, match=r"cut\.nc: It is damaged"):
         read(path)

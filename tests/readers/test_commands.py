@@ -25,7 +25,8 @@ def stacked(dataset):
 
 @pytest.fixture
 def frames(tmp_path, unseen):
-    (folder := tmp_path / "run1").mkdir()
+    folder = tmp_path / "run1"
+    folder.mkdir()
     x, y = (axis.ravel() for axis in np.meshgrid(GRID.x, GRID.y))
     for number in (*range(10), *range(12, 40)):
         table = np.column_stack((x, y, *unseen[number].reshape(2, -1), np.ones_like(x)))
@@ -63,8 +64,14 @@ def test_inspect_tells_what_a_folder_holds(frames, tmp_path, capsys, monkeypatch
         assert np.asarray(picture).std() > 20
 
 
+def test_inspect_names_flags_in_its_notes(frames, tmp_path, capsys):
+    assert run("inspect", frames, "-o", tmp_path / "a.png") is None
+    assert "time is counted in frames. --rate gives one" in capsys.readouterr().out
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path, unseen):
-    (path := tmp_path / "a.nc").write_text("old")
+    path = tmp_path / "a.nc"
+    path.write_text("old")
     with pytest.raises(KeyboardInterrupt), field_writer(path, GRID, "s") as write:
         write(np.arange(2.0), unseen[:2])
         raise KeyboardInterrupt
@@ -78,13 +85,13 @@ def test_bad_requests_get_a_message(flow_file, tmp_path):
 
 
 def test_reconstruct_gives_the_librarys_fields(bundle, model, unseen, tmp_path):
-    samples, t = model.read_channels(unseen), 5 + np.arange(len(unseen)) / RATE
+    samples = model.read_channels(unseen)
+    t = 5 + np.arange(len(unseen)) / RATE
     samples[300:320, 1] = np.nan
     names = tuple(channel.name for channel in model.channels)
     header = ",".join(["time", *names[::-1]])
-    np.savetxt(
-        log := tmp_path / "log.csv", np.column_stack((t, samples[:, ::-1])), delimiter=",", header=header, comments=""
-    )
+    log = tmp_path / "log.csv"
+    np.savetxt(log, np.column_stack((t, samples[:, ::-1])), delimiter=",", header=header, comments="")
     assert run("reconstruct", bundle, log, "-o", tmp_path / "a.nc") is None
     estimates = model.estimate(samples, t)
     with xr.open_dataset(tmp_path / "a.nc") as dataset:

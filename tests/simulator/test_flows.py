@@ -1,3 +1,5 @@
+"""The simulated flows beside what is known of real ones."""
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,8 @@ def stalled():
 
 def test_the_cylinder_sheds_steadily_at_the_known_strouhal_number():
     wake = cylinder(100, stride=2, vorticity=True).recording()
-    fields, x, y = wake.read(0, 100)[:, 0], wake.grid.x, wake.grid.y
+    fields = wake.read(0, 100)[:, 0]
+    x, y = wake.grid.x, wake.grid.y
     signal = fields[:, y.index(0), x.index(3)]
     rising = np.flatnonzero((signal[:-1] < 0) & (signal[1:] >= 0))
     crossings = [np.interp(0, signal[i : i + 2], wake.times[i : i + 2]) for i in rising]

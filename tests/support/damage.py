@@ -5,8 +5,11 @@ from hypothesis import strategies as st
 
 @st.composite
 def damaged(draw, texts):
+    """One of `texts`, with up to four pieces replaced by characters that mean something to a parser."""
     text = draw(st.sampled_from(sorted(texts)))
     for _ in range(draw(st.integers(0, 4))):
-        at, cut = draw(st.integers(0, len(text))), draw(st.integers(0, 50))
-        text = text[:at] + draw(st.text('0159.,;:/-e \t\n"#=[]()nZ', max_size=5)) + text[at + cut :]
+        at = draw(st.integers(0, len(text)))
+        cut = draw(st.integers(0, 50))
+        typed = draw(st.text('0159.,;:/-e \t\n"#=[]()nZ', max_size=5))
+        text = text[:at] + typed + text[at + cut :]
     return text

@@ -1,3 +1,5 @@
+"""Masks, holes, outliers and noise, planted in a clean wake."""
+
 import numpy as np
 
 from flumecast_offline.data.damage import examine
@@ -15,7 +17,8 @@ def frames_of(flow):
 
 
 def test_holes_and_outliers_are_mended_and_solids_are_not(tmp_path):
-    random, fields = np.random.default_rng(0), CLEAN.copy()
+    random = np.random.default_rng(0)
+    fields = CLEAN.copy()
     holes, wild = (
         np.broadcast_to(random.random((300, 1, *SOLID.shape)) < p, fields.shape) & ~SOLID for p in (0.05, 0.003)
     )
@@ -57,7 +60,8 @@ def test_no_probe_goes_where_vectors_are_mostly_missing(tmp_path):
 
 def test_cleaning_can_be_turned_off(tmp_path):
     fields = CLEAN.copy()
-    fields[5, 0, 3, 12], fields[9, :, 4, 15] = -77, np.nan
+    fields[5, 0, 3, 12] = -77
+    fields[9, :, 4, 15] = np.nan
     kept = frames_of(prepare([as_recording(fields)], Recipe(channels=1, clean="none"), tmp_path, 10))
     assert kept[5, 0, 3, 12] == -77
     np.testing.assert_allclose(kept[9, :, 4, 15], np.nanmean(fields[:270, :, 4, 15], 0), atol=1e-5)

@@ -1,3 +1,5 @@
+"""The POD beside an exact SVD of planted modes."""
+
 import numpy as np
 import pytest
 
@@ -39,7 +41,8 @@ def test_few_frames_match_an_exact_svd(staged):
 def test_many_frames_project_new_ones_as_well_as_an_exact_svd(staged, monkeypatch):
     monkeypatch.setattr(solver, "EXACT_FRAMES", 0)
     x = planted(1700, 1 / np.arange(1, 301))
-    seen, unseen, snapshots = x[:1500], x[1500:], staged(x[:1500])
+    seen, unseen = np.split(x, [1500])
+    snapshots = staged(seen)
     early = solver.pod(snapshots, 1300, 40)
     for basis, count in ((early, 1300), (solver.extended(early, snapshots, 40), 1500)):
         mean = seen[:count].mean(0)

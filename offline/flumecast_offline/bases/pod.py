@@ -106,7 +106,9 @@ def _leading(gram: Floats, rank: int, floor: float) -> Floats:
     return scaled
 
 
-def _sample(snapshots: Snapshots, rows: range, mean: Floats, variance: Floats, *, count: int, seed: int) -> _ValueSample:
+def _sample(
+    snapshots: Snapshots, rows: range, mean: Floats, variance: Floats, *, count: int, seed: int
+) -> _ValueSample:
     """About `count` values, evenly through the cumulative deviation: lively regions get more, and none are bunched."""
     count = max(count, FEWEST_SAMPLED_VALUES)
     cells = np.flatnonzero(variance)

@@ -80,11 +80,11 @@ def _within(frames: range, rows: range) -> slice:
 def _moments(strip: range, snapshots: Snapshots, frames: range) -> Floats:
     total = np.zeros(len(strip))
     total_square = np.zeros(len(strip))
-    origin = None  # near the mean, so that a large mean does not swamp the variance
+    origin = np.zeros(len(strip), np.float32)
     for rows in cut(frames, SUMMED_ROWS):
         tile = snapshots.tile(rows, strip)
-        if origin is None:
-            origin = tile.mean(0)
+        if rows.start == frames.start:
+            origin = tile.mean(0)  # so that a large mean does not swamp the variance
         tile -= origin
         total += tile.sum(0)
         total_square += np.einsum("fv,fv->v", tile, tile)

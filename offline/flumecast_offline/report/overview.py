@@ -110,7 +110,9 @@ def draw(recording: Recording, survey: Survey, path: Path) -> None:
     figure.suptitle(recording.name, parse_math=False)
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, PANELS_ACROSS, number)
-        draw_field(axes, grid, panel.values, title=panel.title, label=panel.unit, limits=panel.limits, signed=panel.signed)
+        draw_field(
+            axes, grid, panel.values, title=panel.title, label=panel.unit, limits=panel.limits, signed=panel.signed
+        )
         if panel.arrows is not None:
             _draw_arrows(axes, grid, panel.arrows)
     figure.savefig(path, dpi=DOTS_AN_INCH)

@@ -42,7 +42,9 @@ def stall(
 
     def start() -> Tunnel:
         viscosity = FREE_STREAM * CHORD / REYNOLDS
-        tunnel = Tunnel(aerofoil.solid, speed=speed * FREE_STREAM, viscosity=viscosity, smagorinsky=SMAGORINSKY, seed=seed)
+        tunnel = Tunnel(
+            aerofoil.solid, speed=speed * FREE_STREAM, viscosity=viscosity, smagorinsky=SMAGORINSKY, seed=seed
+        )
         tunnel.advance(2 * round(SETTLING_STEPS / 2 / speed))  # an even number
         return tunnel
 

@@ -48,7 +48,9 @@ class Tunnel:
         """Take an even number of steps."""
         for done in range(0, steps, STEPS_AT_ONCE):
             pairs = min(STEPS_AT_ONCE, steps - done) // 2
-            _advance(self._populations, self._spare, self._sponge, self._links, pairs, self._tau, self._eddy, self._speed)
+            _advance(
+                self._populations, self._spare, self._sponge, self._links, pairs, self._tau, self._eddy, self._speed
+            )
 
     def push_sideways(self, where: Bools, speed: float) -> None:
         """Add to v, to set off an instability that noise would take long to."""

@@ -10,7 +10,11 @@ from flumecast.analysis.netcdf import field_writer, frames_per_block
 from flumecast.cli.reading import require_new, tell, with_read_options
 from flumecast.errors import FlumecastError
 from flumecast.progress import track
+from flumecast_offline.data.recording import Recording
+from flumecast_offline.data.tiles import cut, span
 from flumecast_offline.readers import ReadOptions, open_recordings
+
+MOST_NAMED = 6  # recordings in a message
 
 
 @with_read_options
@@ -22,20 +26,27 @@ def command(
 ) -> None:
     """Write PIV files as one NetCDF file: u, v and w on (time, y, x), in their own units, NaN where flagged."""
     require_new(output, data)
-    recording, *others = open_recordings(data, read)
-    if others:
-        names = ", ".join(one.name for one in (recording, *others)[:6])
-        raise FlumecastError(f"These are {len(others) + 1} recordings ({names}). Convert each by itself.")
+    recordings = open_recordings(data, read)
+    if len(recordings) > 1:
+        names = ", ".join(recording.name for recording in recordings[:MOST_NAMED])
+        raise FlumecastError(f"These are {len(recordings)} recordings ({names}). Convert each by itself.")
+    (recording,) = recordings
     for note in recording.notes:
         tell(note)
-    grid, step, missing = recording.grid, frames_per_block(recording.grid), 0
-    starts = range(0, len(recording), step)
-    with field_writer(output, grid, recording.time_unit, {"source": recording.name}) as write:
-        for start in track(starts, "Writing blocks of frames", len(starts)):
-            fields = recording.read(start, min(start + step, len(recording)))
-            missing += int(np.isnan(fields[:, 0]).sum())
-            write(recording.times[start : start + step], fields)
+    missing = _write(recording, output)
     print(
-        f"Wrote {output}: {len(recording)} frames of {', '.join(grid.components)} on {len(grid.y)} by {len(grid.x)} "
-        f"points (y by x), with {missing} vectors missing."
+        f"Wrote {output}: {len(recording)} frames of {recording.grid.describe()} (y by x), "
+        f"with {missing} vectors missing."
     )
+
+
+def _write(recording: Recording, path: Path) -> int:
+    """Returns the number of missing vectors."""
+    blocks = cut(range(len(recording)), frames_per_block(recording.grid))
+    missing = 0
+    with field_writer(path, recording.grid, recording.time_unit, {"source": recording.name}) as write:
+        for frames in track(blocks, "Writing blocks of frames", len(blocks)):
+            fields = recording.read(frames.start, frames.stop)
+            missing += int(np.isnan(fields[:, 0]).sum())
+            write(recording.times[span(frames)], fields)
+    return missing

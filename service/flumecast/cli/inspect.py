@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from flumecast.arrays import Floats
 from flumecast.cli.reading import require_new, with_log_options, with_read_options
 from flumecast.errors import as_flags
 from flumecast.instruments.options import LogOptions
@@ -29,42 +30,58 @@ def command(
     """Show what a PIV recording holds: grid, units, rate, gaps, outliers, whether it is time-resolved, a picture."""
     if logs:
         for path in data:
-            _describe_log(path, log)
-        return
+            _inspect_log(path, log)
+    else:
+        _inspect_fields(data, output, read)
+
+
+def _inspect_fields(data: list[Path], output: Path | None, options: ReadOptions) -> None:
     from flumecast_offline.flows.survey import survey
     from flumecast_offline.report.overview import describe, draw, findings
 
-    recordings = open_recordings(data, read)
+    recordings = open_recordings(data, options)
     for number, recording in enumerate(recordings, 1):
         print(recording.name)
         _show(describe(recording))
-        found = survey(recording)
         picture = output or Path(re.sub(r"[^\w.-]", "_", Path(recording.name).stem) + ".inspect.png")
-        picture = picture.with_stem(f"{picture.stem}-{number}") if recordings[1:] else picture
+        if len(recordings) > 1:
+            picture = picture.with_stem(f"{picture.stem}-{number}")
         require_new(picture, data)
-        _show(findings(recording, found))
-        draw(recording, found, picture)
+        surveyed = survey(recording)
+        _show(findings(recording, surveyed))
+        draw(recording, surveyed, picture)
         _show([("picture", str(picture))])
 
 
-def _describe_log(path: Path, options: LogOptions) -> None:
+def _inspect_log(path: Path, options: LogOptions) -> None:
     log = read_log(path, options)
-    rows = [("rows", f"{len(log.values):,}"), ("time", "none: --log-rate gives one")]
-    if log.t is not None:
-        steps = np.diff(log.t)
-        rows[1] = ("time", f"{log.t[0]:.12g} to {log.t[-1]:.12g} s")
-        if len(steps):
-            rows.append(("rate", f"{1 / steps.mean():.5g} Hz; intervals from {steps.min():.4g} to {steps.max():.4g} s"))
+    facts = [("rows", f"{len(log.values):,}"), *_time_facts(log.t)]
     for name, unit, column in zip(log.names, log.units, log.values.T, strict=True):
-        known = column[np.isfinite(column)].astype(float)
-        spread = (
-            f"mean {known.mean():.6g}, standard deviation {known.std():.6g} {unit}".strip() if len(known) else "empty"
-        )
-        rows.append((name, f"{spread}; {len(column) - len(known):,} missing"))
+        facts.append((name, _describe_column(column, unit)))
+    facts += [("note", note) for note in log.notes]
     print(path.name)
-    _show(rows + [("note", note) for note in log.notes])
+    _show(facts)
 
 
-def _show(rows: list[tuple[str, str]]) -> None:
-    for name, text in rows:
+def _time_facts(times: Floats | None) -> list[tuple[str, str]]:
+    if times is None:
+        return [("time", "none: --log-rate gives one")]
+    facts = [("time", f"{times[0]:.12g} to {times[-1]:.12g} s")]
+    steps = np.diff(times)
+    if len(steps):
+        facts.append(("rate", f"{1 / steps.mean():.5g} Hz; intervals from {steps.min():.4g} to {steps.max():.4g} s"))
+    return facts
+
+
+def _describe_column(column: Floats, unit: str) -> str:
+    present = column[np.isfinite(column)].astype(float)
+    missing = f"{len(column) - len(present):,} missing"
+    if not len(present):
+        return f"empty; {missing}"
+    moments = f"mean {present.mean():.6g}, standard deviation {present.std():.6g} {unit}".strip()
+    return f"{moments}; {missing}"
+
+
+def _show(facts: list[tuple[str, str]]) -> None:
+    for name, text in facts:
         print(f"  {name:14} {as_flags(text)}", flush=True)
