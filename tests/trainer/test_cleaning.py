@@ -25,7 +25,7 @@ def test_holes_and_outliers_are_mended_and_solids_are_not(tmp_path):
     fields[wild] += random.choice([-1, 1], wild.sum()) * random.uniform(1, 70, wild.sum())
     fields[holes] = np.nan
     flow = prepare([as_recording(fields)], Recipe(channels=1), tmp_path, 10)
-    assert (flow.fluid == ~SOLID).all()
+    assert (flow.fluid.reshape(SOLID.shape) == ~SOLID).all()
     assert np.sqrt(np.mean((frames_of(flow) - CLEAN)[holes | wild] ** 2)) < 0.1 * SIZE
     measured = flow.snapshots.measured(range(300)).reshape(fields.shape)
     assert np.isnan(measured[holes | wild]).all()
@@ -54,7 +54,7 @@ def test_no_probe_goes_where_vectors_are_mostly_missing(tmp_path):
     fields = CLEAN.copy()
     fields[np.arange(300) % 5 < 3, :, :, 6:] = np.nan
     flow = prepare([as_recording(fields)], Recipe(channels=1), tmp_path, 10)
-    assert flow.fluid[:, 6:].all()
+    assert flow.fluid.reshape(SOLID.shape)[:, 6:].all()
     assert max(channel.x for channel in place([flow], flow.pod, Recipe(channels=8))) < X[6]
 
 
