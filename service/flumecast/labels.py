@@ -1,14 +1,17 @@
-"""Names and units, as instruments and people write them above a column."""
+"""Names and units, as instruments and people write them above a column or on a file."""
 
 import re
 from functools import lru_cache
+from pathlib import PurePath
 
-_BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+CACHED_LABELS = 4096  # every frame of a series repeats the same few
+
+_BRACKETED_UNIT = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 _LENGTH = r"(?:[mcuµμ]?m|in|px|pix|pixels?)"
-_TRAILING = re.compile(
+_TRAILING_UNIT = re.compile(
     rf"(.+?)(?:\s+in\s+|\s*/\s*|[\s_]+)({_LENGTH}(?:[/_](?:s|sec|frame|dt))?|mps|[muµμn]?s|sec)", re.I
 )
-_SECONDS = {
+_TIME_UNITS = {  # by their length in seconds
     1e-9: ("ns", "nanoseconds"),
     1e-6: ("us", "µs", "μs", "usec", "micros", "microseconds"),
     1e-3: ("ms", "msec", "millis", "milliseconds"),
@@ -17,34 +20,47 @@ _SECONDS = {
     3600.0: ("h", "hour", "hours"),
     86400.0: ("d", "day", "days"),
 }
-SECONDS_IN = {spelling: seconds for seconds, spellings in _SECONDS.items() for spelling in spellings}
+SECONDS_IN = {spelling: seconds for seconds, spellings in _TIME_UNITS.items() for spelling in spellings}
 _METRES_A_SECOND = {"m/s": 1.0, "cm/s": 0.01, "mm/s": 0.001}
-_TIMES = {"time", "t", "times", "timestamp", "elapsed", "elapsedtime", "reltime", "relativetime", "arrivaltime"}
-_TIMES |= {"second", "seconds", "sec", "millis", "micros", "unixtime", "epoch", "zeit", "temps", "tiempo"}
+_TIME_NAMES = {
+    *("time", "t", "times", "timestamp", "elapsed", "elapsedtime", "reltime", "relativetime", "arrivaltime"),
+    *("second", "seconds", "sec", "millis", "micros", "unixtime", "epoch", "zeit", "temps", "tiempo"),
+}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=CACHED_LABELS)
 def split_unit(label: str) -> tuple[str, str]:
     """`U[m/s]`, `U (m/s)` and `U m/s` all give `("U", "m/s")`."""
     label = label.strip().strip("\"'").strip()
-    if match := _BRACKETED.fullmatch(label):
+    if match := _BRACKETED_UNIT.fullmatch(label):
         unit = (match[2] or match[3] or "").strip()
         return match[1], "" if unit == "-" else unit
-    if match := _TRAILING.fullmatch(label):
+    if match := _TRAILING_UNIT.fullmatch(label):
         return match[1], match[2].replace("_", "/").replace("mps", "m/s")
     return label, ""
 
 
-@lru_cache(maxsize=4096)
+def with_unit(name: str, unit: str) -> str:
+    """The label that `split_unit` takes apart again."""
+    return f"{name} [{unit}]" if unit else name
+
+
+@lru_cache(maxsize=CACHED_LABELS)
 def key(name: str) -> str:
     """A name without its case, spaces and punctuation, for comparing."""
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def ungrouped_key(name: str) -> str:
+    """`key`, without the number that Dantec gives each group of columns, as in AT{2}."""
+    return key(name.partition("{")[0])
+
+
 def is_time(label: str) -> bool:
+    """Whether a column with this label holds times."""
     name, unit = split_unit(label)
-    name = key(name.partition("{")[0])
-    return name in _TIMES or (name == "at" and unit in SECONDS_IN)  # an LDA's arrival time
+    name = ungrouped_key(name)
+    return name in _TIME_NAMES or (name == "at" and unit in SECONDS_IN)  # an LDA's arrival time
 
 
 def conversion(unit: str, to: str) -> float | None:
@@ -54,3 +70,8 @@ def conversion(unit: str, to: str) -> float | None:
     if unit in _METRES_A_SECOND and to in _METRES_A_SECOND:
         return _METRES_A_SECOND[unit] / _METRES_A_SECOND[to]
     return None
+
+
+def family(path: PurePath) -> str:
+    """What the names of a numbered series of files have in common."""
+    return re.sub(r"[0-9]+", "#", path.name.lower())

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 T = TypeVar("T")
-SECONDS_BETWEEN_LINES = 5.0
+SECONDS_BETWEEN_LINES = 5.0  # where progress goes to a file, which should stay short
+ERASE_TO_LINE_END = "\x1b[K"  # in a terminal: what is left of a longer progress line
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
@@ -18,9 +19,9 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         with Progress(console=Console(stderr=True), transient=True) as bar:
             yield from bar.track(items, total=total, description=description)
         return
-    shown = time.monotonic()
+    last_shown = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - shown > SECONDS_BETWEEN_LINES:
+        if time.monotonic() - last_shown > SECONDS_BETWEEN_LINES:
             print(f"{description}: {done} of {total}", file=sys.stderr, flush=True)
-            shown = time.monotonic()
+            last_shown = time.monotonic()

@@ -6,16 +6,17 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from flumecast.model import Calibration, Channel, Event, Grid
 
 MAX_SEQ = 2**53 - 1  # exact in JavaScript and in MATLAB's doubles
-MAX_MESSAGE_BYTES = 16 * 2**20
+MAX_MESSAGE_BYTES = 16 * 2**20  # from a client, so that one message cannot fill the server's memory
+REFUSED = 1008  # the close code after which trying again is no use
 RESTARTING = 1012  # the close code that asks a client to come back
 HEADER_START = struct.Struct("<QdI4fBB2x")  # `header_dtype` up to its values
 
-Records = NDArray[np.void]
+Records = NDArray[np.void]  # of `sample_dtype` or `header_dtype`
 Reply = Literal["ack", "field", "coefficients", "points"]
 Seq = Annotated[int, Field(ge=0, le=MAX_SEQ)]
 
@@ -54,6 +55,8 @@ def _whole(number: object) -> object:
 
 
 class Sample(BaseModel):
+    """One sample as JSON. A null value is missing."""
+
     model_config = ConfigDict(strict=True, extra="forbid")
 
     type: Literal["sample"] = "sample"
@@ -84,6 +87,8 @@ class Seen(BaseModel):
 
 
 class Hello(BaseModel):
+    """The server's first message on every socket: the run, its model, and the layout of the frames to come."""
+
     type: Literal["hello"] = "hello"
     run: str
     model: str
@@ -151,14 +156,27 @@ class Error(BaseModel):
     last: int | None = None  # and the last
 
 
-Command = Auth | Calibrate | Seen
-Notice = Hello | Ack | Gap | Change | Heartbeat | Error
+Command = Auth | Calibrate | Seen  # from a client
+Notice = Hello | Ack | Gap | Change | Heartbeat | Error  # from the server
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
 NOTICE: TypeAdapter[Notice] = TypeAdapter(Annotated[Notice, Field(discriminator="type")])
 
 
+def parse_notice(message: str | bytes) -> Notice | None:
+    """A server's message; None if its type is unknown. A newer server may add types, and keys at any depth."""
+    try:
+        return NOTICE.validate_json(message, extra="ignore")
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "union_tag_invalid" and not fault["loc"]:
+            return None
+        raise
+
+
 def samples_from(seq: Any, t: Any, values: NDArray[Any]) -> Records:
-    """Binary samples from `(sample, channel)` values."""
+    """Binary samples from `(sample, channel)` values. `seq` and `t` are one for each, or one for all."""
     samples = np.empty(len(values), sample_dtype(values.shape[1]))
-    samples["seq"], samples["t"], samples["values"] = seq, t, values
+    samples["seq"] = seq
+    samples["t"] = t
+    samples["values"] = values
     return samples

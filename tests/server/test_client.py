@@ -3,7 +3,10 @@
 import asyncio
 import socket
 
+import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from flumecast.client import AsyncFeeder, AsyncWatcher, Feeder, Watcher, decode, fetch_model
@@ -90,6 +93,55 @@ def test_bad_samples_are_refused_before_they_are_sent(server, run, samples, argu
         with pytest.raises(FlumecastError, match=cause):
             feeder.send(**arguments(samples[0]))
         assert feeder.send(samples[0]) == 0
+
+
+def recorded_samples(server, run):
+    record = server.http.get(f"/v1/runs/{run}/samples").json()
+    return record["t"], np.array(record["values"], np.float32)
+
+
+def test_a_masked_value_is_sent_as_missing(server, run, samples):
+    masked = np.ma.array(samples[:3], mask=np.eye(3, samples.shape[1]))
+    with Feeder(server.url, run) as feeder:
+        feeder.send(masked[0])
+        feeder.send(list(masked[1:]))
+    assert_array_equal(recorded_samples(server, run)[1], masked.filled(np.nan))
+
+
+def test_durations_and_dates_are_sent_in_the_models_unit(server, run, samples):
+    with Feeder(server.url, run) as feeder:
+        feeder.send(samples[:2], np.array([250, 500], "timedelta64[ms]"))
+        feeder.send(samples[2], pd.Timedelta(seconds=1))
+        feeder.send(samples[3], 2)
+        feeder.send(samples[4], np.datetime64("1970-01-01T00:01", "ns"))
+    assert recorded_samples(server, run)[0] == [0.25, 0.5, 1, 2, 60]
+
+
+def test_tables_and_their_rows_are_sent_by_name(server, run, model, samples):
+    names = [channel.name for channel in model.channels]
+    table = pd.DataFrame(samples[:10], columns=names)[names[::-1]]
+    timed = table.set_index(pd.to_timedelta(np.arange(10), "s"))
+    with Feeder(server.url, run) as feeder:
+        feeder.send(table[:2])
+        feeder.send(table[2:4].reset_index(drop=True))
+        feeder.send(table.iloc[4])
+        feeder.send(xr.DataArray(table.iloc[5]))
+        feeder.send(timed[6:8])
+        feeder.send(timed[8:].rename_axis("time").to_xarray())
+        with pytest.raises(FlumecastError, match=f"no column {names[0]}"):
+            feeder.send(table.drop(columns=names[0]))
+    t, values = recorded_samples(server, run)
+    assert_allclose(t, [*np.arange(6) / model.rate, 6, 7, 8, 9])
+    assert_array_equal(values, samples[:10])
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+def test_an_infinite_value_costs_only_its_own_sample(server, run, samples, form):
+    values = samples[:3].copy()
+    values[1, 0] = np.inf
+    with Feeder(server.url, run, on_notice=lambda _: None) as feeder:
+        assert feeder.send(form(values)) == 2
+    assert server.http.get(f"/v1/runs/{run}/samples").json()["seq"] == [0, 2]
 
 
 def test_refusals_are_raised_with_their_cause(server, run, samples):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from flumecast.cli.demo import cache, rig
+from flumecast.cli.demo import cache, flume
 from flumecast_offline import training
 from support.browser import wait_for_state
 from support.servers import eventually, serving
@@ -94,11 +94,11 @@ def test_a_busy_port_that_was_asked_for_is_an_error(kept):
 
 def test_each_lap_starts_afresh_and_old_runs_are_dropped(kept, tmp_path, monkeypatch):
     model, fields, readings = cache.prepare(kept)
-    monkeypatch.setattr(rig, "SAMPLES_A_SECOND", 10_000)
-    monkeypatch.setattr(rig, "SAMPLES_A_RUN", 50)
-    monkeypatch.setattr(rig, "count", lambda first: range(first, 5))
+    monkeypatch.setattr(flume, "SAMPLES_A_SECOND", 10_000)
+    monkeypatch.setattr(flume, "SAMPLES_A_RUN", 50)
+    monkeypatch.setattr(flume, "count", lambda first: range(first, 5))
     with serving(model.path.parent, tmp_path) as server:
-        rig.Rig(model, fields[:20], readings[:20]).feed(server.url, None, None)
+        flume.DemoFlume(model, fields[:20], readings[:20]).feed(server.url, None, None)
         assert [run["name"] for run in server.http.get("/v1/runs").json()["runs"]] == ["demo-4", "demo-3"]
         first, second = (server.http.get(f"/v1/runs/demo-4/snapshot?seq={seq}").json() for seq in (1, 21))
     assert (second["status"], second["health"]) == (first["status"], first["health"])

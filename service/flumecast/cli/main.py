@@ -27,6 +27,7 @@ USAGE = "\n".join(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command in `arguments`, by default the process's own."""
     name, *options = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("--help", "-h"):
         print(USAGE)

@@ -1,22 +1,25 @@
-"""`flumecast reconstruct`"""
+"""`flumecast reconstruct`."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from flumecast.analysis.netcdf import frames_per_block, write_estimates
-from flumecast.cli.reading import read_calibration, require_new, tell, with_log_options
-from flumecast.instruments.merging import Target
+from flumecast.cli.files import read_calibration, require_new
+from flumecast.cli.flags import with_log_options
+from flumecast.cli.terminal import in_words, tell
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import stream_samples
-from flumecast.model import Estimates, Status, load
+from flumecast.instruments.track import Rows
+from flumecast.model import Estimates, Model, Status, load
 from flumecast.progress import track
 
-MOST_EVENTS = 10
-MOST_AT_ONCE = 1024
+MOST_EVENTS = 10  # that are printed; the file has every frame's status
+MOST_AT_ONCE = 1024  # samples, however small the fields, so that progress shows
 
 
 @with_log_options
@@ -35,31 +38,46 @@ def command(
     """Turn whole probe logs into fields, with each frame's status, misfit, condition and uncertainty."""
     require_new(output, logs)
     model = load(model_folder)
-    if correction := read_calibration(calibration):
+    attributes = {"source": ", ".join(path.name for path in logs)}
+    correction = read_calibration(calibration)
+    if correction:
         correction.require(model.channels)
-    target = Target(model.channels, model.rate, model.time_unit)
+        attributes["calibration"] = correction.model_dump_json()
+
     # A first pass is cheap beside decoding. It finds a fault late in a log before the work is done, and the total.
-    total = sum(len(t) for t, _ in stream_samples(logs, target, log, tell))
+    n_samples = sum(len(t) for t, _ in stream_samples(logs, model, log, tell))
+    rows = stream_samples(logs, model, log, note=lambda _: None)
+    if correction:
+        rows = ((t, correction.apply(samples)) for t, samples in rows)
+
     step = min(MOST_AT_ONCE, frames_per_block(model.grid) * every)
     statuses: Counter[int] = Counter()
+    blocks = _thinned(_estimated(model, rows, step), every, statuses)
+    blocks = track(blocks, "Reconstructing blocks of frames", math.ceil(n_samples / step))
+    n_frames = write_estimates(output, model, blocks, attributes, uncertainty_maps)
+    counts = ", ".join(f"{statuses[status]} {in_words(status.name)}" for status in Status if statuses[status])
+    print(f"Wrote {output}: {n_frames} frames ({counts}).")
 
-    def estimates() -> Iterator[Estimates]:
-        stream, done, told = model.stream(), 0, 0
-        for t, samples in stream_samples(logs, target, log, lambda _: None):
-            samples = correction.apply(samples) if correction else samples
-            for at in range(0, len(t), step):
-                block = stream.push(samples[at : at + step], t[at : at + step])
-                for event in stream.events():
-                    if event.cause and (told := told + 1) <= MOST_EVENTS:
-                        tell(f"From t = {event.t:.10g}, {event.status.replace('_', ' ')}: {event.cause}")
-                kept = block[-done % every :: every]
-                done += len(block)
-                statuses.update(kept.status.tolist())
-                yield kept
 
-    attrs = {"source": ", ".join(path.name for path in logs)}
-    attrs |= {"calibration": correction.model_dump_json()} if correction else {}
-    blocks = track(estimates(), "Reconstructing blocks of frames", -(-total // step))
-    count = write_estimates(output, model, blocks, attrs, uncertainty_maps)
-    shares = ", ".join(f"{n} {Status(status).name.lower().replace('_', ' ')}" for status, n in sorted(statuses.items()))
-    print(f"Wrote {output}: {count} frames ({shares}).")
+def _estimated(model: Model, rows: Iterable[Rows], step: int) -> Iterator[Estimates]:
+    """At most `step` frames at a time. The first few changes for the worse are printed."""
+    stream = model.stream()
+    n_told = 0
+    for t, samples in rows:
+        for start in range(0, len(t), step):
+            block = stream.push(samples[start : start + step], t[start : start + step])
+            for event in stream.events():
+                if event.cause and n_told < MOST_EVENTS:
+                    tell(f"From t = {event.t:.10g}, {in_words(event.status)}: {event.cause}")
+                    n_told += 1
+            yield block
+
+
+def _thinned(blocks: Iterable[Estimates], every: int, statuses: Counter[int]) -> Iterator[Estimates]:
+    """One frame in `every`, counted across the blocks. Their statuses are added to `statuses`."""
+    n_passed = 0
+    for block in blocks:
+        kept = block[-n_passed % every :: every]
+        n_passed += len(block)
+        statuses.update(kept.status.tolist())
+        yield kept

@@ -8,7 +8,7 @@ from flumecast.errors import FlumecastError
 from flumecast.wire import Records
 
 MAX_BACKLOG_BYTES = 2**30
-_OBJECT_BYTES = 200
+BATCH_OVERHEAD_BYTES = 200  # roughly what Python needs for an array, beside its samples
 
 
 class Backlog(Protocol):
@@ -29,22 +29,25 @@ class Backlog(Protocol):
 
 
 class MemoryBacklog:
+    """The usual `Backlog`, which is lost with its process."""
+
     def __init__(self) -> None:
         self.next_seq = 0
-        self._parts: deque[tuple[int, Records]] = deque()  # each with its last seq
+        self._batches: deque[tuple[int, Records]] = deque()  # each with its last seq
         self._bytes = 0
 
     def append(self, samples: Records) -> None:
         if self._bytes > MAX_BACKLOG_BYTES:
             raise FlumecastError("1 GiB of samples awaits the server. `flumecast feed` keeps its backlog on disk.")
         self.next_seq = int(samples["seq"][-1]) + 1
-        self._parts.append((self.next_seq - 1, samples))
-        self._bytes += samples.nbytes + _OBJECT_BYTES
+        self._batches.append((self.next_seq - 1, samples))
+        self._bytes += samples.nbytes + BATCH_OVERHEAD_BYTES
 
     def release(self, seq: int) -> None:
-        while self._parts and self._parts[0][0] <= seq:
-            self._bytes -= self._parts.popleft()[1].nbytes + _OBJECT_BYTES
+        while self._batches and self._batches[0][0] <= seq:
+            _, samples = self._batches.popleft()
+            self._bytes -= samples.nbytes + BATCH_OVERHEAD_BYTES
 
     def after(self, seq: int) -> Records | None:
-        index = bisect_right(self._parts, seq, key=lambda part: part[0])
-        return self._parts[index][1] if index < len(self._parts) else None
+        index = bisect_right(self._batches, seq, key=lambda batch: batch[0])
+        return self._batches[index][1] if index < len(self._batches) else None

@@ -10,25 +10,32 @@ from numpy.typing import ArrayLike
 
 from flumecast.client.feeder import AsyncFeeder
 from flumecast.client.frame import Frame
-from flumecast.client.link import Link
+from flumecast.client.link import NOT_OPEN, Link
 from flumecast.client.watcher import AsyncWatcher
 from flumecast.errors import FlumecastError
+from flumecast.model.samples.reading import Samples
 from flumecast.wire import Heartbeat, Hello, Reply
 
-L = TypeVar("L", bound=Link)
+LinkType = TypeVar("LinkType", bound=Link)
 T = TypeVar("T")
 
 
-class _Blocking(Generic[L]):
-    _link: L
+class _Blocking(Generic[LinkType]):
+    """Runs a link's event loop on a thread for as long as the `with` block lasts."""
+
+    _link: LinkType
+    _thread: threading.Thread
+    _stop: asyncio.Event
     _loop: asyncio.AbstractEventLoop | None = None
 
     @property
     def hello(self) -> Hello:
+        """What the server said of the run and its model, on the latest connection."""
         return self._link.hello
 
     @property
     def connected(self) -> bool:
+        """False while the server is away."""
         return self._link.connected
 
     def receive(self, timeout: float | None = None) -> Frame:
@@ -66,7 +73,8 @@ class _Blocking(Generic[L]):
             self._end_thread()
 
     def _end_thread(self) -> None:
-        if loop := self._loop:
+        loop = self._loop
+        if loop is not None:
             self._loop = None
             loop.call_soon_threadsafe(self._stop.set)
             self._thread.join()
@@ -74,7 +82,7 @@ class _Blocking(Generic[L]):
     def _call(self, work: Coroutine[Any, Any, T]) -> T:
         if self._loop is None:
             work.close()
-            raise FlumecastError("The client is not open. Use it in a `with` block.")
+            raise FlumecastError(NOT_OPEN)
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
@@ -93,12 +101,15 @@ class Feeder(_Blocking[AsyncFeeder]):
 
     @property
     def acked(self) -> int:
+        """Every seq up to this one is on the server's disk, or a gap."""
         return self._link.acked
 
-    def send(self, values: ArrayLike, t: ArrayLike | None = None, seq: ArrayLike | None = None) -> int:
+    def send(self, values: Samples, t: ArrayLike | None = None, seq: ArrayLike | None = None) -> int:
+        """As `AsyncFeeder.send`: one sample or several. Gives the last one's seq."""
         return self._call(self._link.send(values, t, seq))
 
     def flush(self, timeout: float | None = None) -> None:
+        """Waits until all that was sent is acknowledged."""
         self._call(self._link.flush(timeout))
 
 
@@ -110,4 +121,5 @@ class Watcher(_Blocking[AsyncWatcher]):
 
     @property
     def heartbeat(self) -> Heartbeat | None:
+        """The latest, if one has come."""
         return self._link.heartbeat

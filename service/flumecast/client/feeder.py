@@ -10,14 +10,18 @@ from numpy.typing import ArrayLike
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
-from flumecast.arrays import Ints
+from flumecast.client.addressing import view_query
 from flumecast.client.backlog import Backlog, MemoryBacklog
-from flumecast.client.link import Link, Report, view_query
+from flumecast.client.link import FIELDS_AHEAD, PATIENCE, Link, Remark
+from flumecast.client.packing import given_seqs, values_and_times
 from flumecast.errors import FlumecastError
 from flumecast.model import Calibration
-from flumecast.wire import MAX_SEQ, Ack, Calibrate, Heartbeat, Hello, Records, Reply, samples_from
+from flumecast.model.samples.reading import Samples
+from flumecast.wire import Ack, Calibrate, Heartbeat, Hello, Records, Reply, samples_from
 
-_MESSAGE_BYTES = 2**18
+MESSAGE_BYTES = 2**18  # many samples are cut into messages of this size, well under the server's limit
+SMALL_FRAMES_AHEAD = 2048  # as `FIELDS_AHEAD`, for coefficients and points
+FLUSH_AFTER_ERROR_SECONDS = 2  # the wait for the last acks when the block ends with an error
 
 
 class AsyncFeeder(Link):
@@ -40,41 +44,52 @@ class AsyncFeeder(Link):
         feeder: str | None = None,
         calibration: Calibration | None = None,
         backlog: Backlog | None = None,
-        on_notice: Callable[[Report], None] | None = None,
-        patience: float | None = 60,
+        on_notice: Callable[[Remark], None] | None = None,
+        patience: float | None = PATIENCE,
         layers: Sequence[str] | None = None,
         box: Sequence[float] | None = None,
         stride: int | None = None,
         points: Sequence[Sequence[float]] | None = None,
     ) -> None:
         query = {"model": model, "reply": reply, "rate": rate, "feeder": feeder or uuid.uuid4().hex}
-        query["ahead"] = 128 if reply == "field" else 2048
-        super().__init__(url, run, "feed", query | view_query(layers, box, stride, points), token, on_notice, patience)
+        super().__init__(
+            url,
+            run,
+            route="feed",
+            query=query | view_query(layers, box, stride, points),
+            ahead=FIELDS_AHEAD if reply == "field" else SMALL_FRAMES_AHEAD,
+            token=token,
+            on_notice=on_notice,
+            patience=patience,
+        )
         self.acked = -1  # every seq up to this one is on the server's disk, or a gap
-        self._calibration, self._backlog = calibration, MemoryBacklog() if backlog is None else backlog
+        self._calibration = calibration
+        self._backlog = MemoryBacklog() if backlog is None else backlog
         self._first_free = 0  # where the run stood when this feeder came
-        self._resent = -1
+        self._resent = -1  # the last seq that went again on this connection
 
     @property
     def next_seq(self) -> int:
+        """The seq that the next sample gets by default."""
         return max(self._first_free, self._backlog.next_seq)
 
-    async def send(self, values: ArrayLike, t: ArrayLike | None = None, seq: ArrayLike | None = None) -> int:
-        """One sample `(channel,)` or several `(sample, channel)`, NaN where missing. Gives the last one's seq.
+    async def send(self, values: Samples, t: ArrayLike | None = None, seq: ArrayLike | None = None) -> int:
+        """One sample `(channel,)` or several `(sample, channel)`, NaN or masked where missing. Gives the last seq.
 
-        `seq` is the first sample's, or one for each; by default they follow on. While the server is away this returns
-        at once, and the samples go when it is back.
+        A DataFrame or Dataset is read by its columns' names, with its times if it has any. `t` is numbers in the
+        model's unit, dates or durations. `seq` is the first sample's, or one for each; by default they follow on.
+        While the server is away this returns at once, and the samples go when it is back.
         """
         self._require_open()
         samples = self._pack(values, t, seq)
-        step = max(1, _MESSAGE_BYTES // samples.itemsize)
-        parts = [samples[start : start + step] for start in range(0, len(samples), step)]
-        for part in parts:
-            self._backlog.append(part)
+        step = max(1, MESSAGE_BYTES // samples.itemsize)
+        messages = [samples[start : start + step] for start in range(0, len(samples), step)]
+        for message in messages:
+            self._backlog.append(message)
         if socket := self._socket:
             with suppress(ConnectionClosed):
-                for part in parts:
-                    await socket.send(part.tobytes())
+                for message in messages:
+                    await socket.send(message.tobytes())
         await asyncio.sleep(0)  # a loop that only sends must still let the acks in
         return self._backlog.next_seq - 1
 
@@ -88,39 +103,31 @@ class AsyncFeeder(Link):
                 await self.flush()
             else:
                 with suppress(TimeoutError, FlumecastError):  # the error in hand matters more
-                    await self.flush(2)
+                    await self.flush(FLUSH_AFTER_ERROR_SECONDS)
         finally:
             await super().__aexit__(*exception)
 
-    def _pack(self, values: ArrayLike, t: ArrayLike | None, seq: ArrayLike | None) -> Records:
-        channels = len(self.hello.channels)
+    def _pack(self, values: Samples, t: ArrayLike | None, seq: ArrayLike | None) -> Records:
         try:
-            rows = np.array(values, np.float32, ndmin=2, copy=None)
-            if rows.ndim != 2 or rows.shape[1] != channels:
-                raise ValueError(f"they have shape {np.shape(values)}, and the model takes {channels} channels")
-            if t is not None and np.size(t) != len(rows):
-                raise ValueError(f"there are {len(rows)} samples and {np.size(t)} times")
-            seqs = np.arange(self.next_seq, self.next_seq + len(rows)) if seq is None else self._numbers(seq, len(rows))
-            return samples_from(seqs, np.nan if t is None else t, rows)
+            rows, times = values_and_times(values, t, self.hello)
+            if seq is None:
+                return samples_from(np.arange(self.next_seq, self.next_seq + len(rows)), times, rows)
+            return samples_from(given_seqs(seq, len(rows), least=self._backlog.next_seq), times, rows)
         except (TypeError, ValueError, OverflowError) as error:
-            raise FlumecastError(f"The samples cannot be sent: {error}.") from None
-
-    def _numbers(self, seq: ArrayLike, count: int) -> Ints:
-        seqs = np.asarray(seq, np.int64) + (np.arange(count) if np.ndim(seq) == 0 else 0)
-        if (np.diff(seqs, prepend=self._backlog.next_seq - 1) <= 0).any() or (seqs > MAX_SEQ).any():
-            raise ValueError(f"seqs must rise, from {self._backlog.next_seq} to {MAX_SEQ}")
-        return seqs
+            raise FlumecastError(f"The samples cannot be sent: {str(error).removesuffix('.')}.") from None
 
     def _greet(self, hello: Hello) -> None:
-        if self._task is None:
+        is_first_connection = self._task is None
+        if is_first_connection:
             if self._calibration:
                 self._calibration.require(hello.channels)
-            self._first_free, self.acked = hello.next_seq, hello.next_seq - 1
+            self._first_free = hello.next_seq
+            self.acked = hello.next_seq - 1
             self._query |= {"model": hello.model, "from": hello.next_seq}
         elif hello.next_seq <= self.acked or hello.digest != self.hello.digest:
             raise FlumecastError(f"Run {hello.run!r} was deleted or replaced while this feeder was away.")
 
-    def _note(self, notice: Ack | Heartbeat) -> None:
+    def _take_progress(self, notice: Ack | Heartbeat) -> None:
         if isinstance(notice, Ack):
             self.acked = notice.seq
             # An ack may run past what was resent, and the rest must still be compared with the record.
@@ -130,7 +137,10 @@ class AsyncFeeder(Link):
         self._resent = -1
         if self._calibration != self.hello.calibration:
             await socket.send(Calibrate(calibration=self._calibration).model_dump_json())
-        while (samples := self._backlog.after(self._resent)) is not None:
+        while True:
+            samples = self._backlog.after(self._resent)
+            if samples is None:
+                break
             self._resent = int(samples["seq"][-1])
             await socket.send(samples.tobytes())
         self._socket = socket

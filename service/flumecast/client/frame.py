@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flumecast.arrays import Floats, Ints
 from flumecast.errors import FlumecastError
@@ -15,7 +13,7 @@ from flumecast.wire import HEADER_START, Hello
 
 @dataclass(slots=True)
 class Frame:
-    """Its arrays are read-only views of the message."""
+    """What the server made of one sample. Its arrays are read-only views of the message."""
 
     seq: int
     t: float
@@ -33,29 +31,41 @@ class Frame:
 
     @classmethod
     def parse(cls, message: bytes, hello: Hello) -> "Frame":
+        """The frame in a binary message, on the connection that began with `hello`."""
         seq, t, skipped, misfit, uncertainty, scale, history, status, condition = HEADER_START.unpack_from(message)
-        channels, start = len(hello.channels), HEADER_START.size
-        values = np.frombuffer(message, "<f4", channels, start)
-        health = np.frombuffer(message, "u1", channels, start + 4 * channels)
-        data = np.frombuffer(message, "<f4", offset=hello.header_bytes).reshape(hello.shape)
-        figures = seq, t, skipped, misfit, uncertainty, scale, history
-        return cls(*figures, Status(status), hello.conditions[condition], values, health, data, hello)
+        n_channels = len(hello.channels)
+        health_start = HEADER_START.size + 4 * n_channels
+        return cls(
+            seq=seq,
+            t=t,
+            skipped=skipped,
+            misfit=misfit,
+            uncertainty=uncertainty,
+            scale=scale,
+            history=history,
+            status=Status(status),
+            condition=hello.conditions[condition],
+            values=np.frombuffer(message, "<f4", n_channels, HEADER_START.size),
+            health=np.frombuffer(message, "u1", n_channels, health_start),
+            data=np.frombuffer(message, "<f4", offset=hello.header_bytes).reshape(hello.shape),
+            hello=hello,
+        )
 
 
 def decode(model: Model, frames: Sequence[Frame]) -> Floats:
     """The fields `(frame, component, y, x)` of frames of coefficients. Many at once cost far less each."""
     if any(frame.hello.reply != "coefficients" or frame.hello.digest != model.digest for frame in frames):
         raise FlumecastError('Decoding needs reply="coefficients" and the model of fetch_model(url, hello.digest).')
-
-    def column(name: str, dtype: type) -> NDArray[Any]:
-        return np.array([getattr(frame, name) for frame in frames], dtype)
-
     estimates = Estimates(
-        t=column("t", float),
-        coefficients=column("data", np.float32),
+        t=np.array([frame.t for frame in frames], float),
+        coefficients=np.array([frame.data for frame in frames], np.float32),
         condition=np.array([model.conditions.index(frame.condition) for frame in frames], np.uint8),
+        scale=np.array([frame.scale for frame in frames], np.float32),
+        status=np.array([frame.status for frame in frames], np.uint8),
+        health=np.array([frame.health for frame in frames], np.uint8),
+        misfit=np.array([frame.misfit for frame in frames], np.float32),
+        uncertainty=np.array([frame.uncertainty for frame in frames], np.float32),
+        history=np.array([frame.history for frame in frames], np.float32),
         absent=np.zeros((len(frames), 0), bool),  # not sent, and needed only for the uncertainty layer
-        **{name: column(name, np.uint8) for name in ("status", "health")},
-        **{name: column(name, np.float32) for name in ("scale", "misfit", "uncertainty", "history")},
     )
     return model.decode(estimates)

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from flumecast.client.link import Link, Report, view_query
+from flumecast.client.addressing import view_query
+from flumecast.client.link import FIELDS_AHEAD, PATIENCE, Link, Remark
 from flumecast.wire import Ack, Heartbeat, Reply
+
+LIVE_FRAMES_AHEAD = 4  # few, so that a slow reader's next frame is a recent one
 
 
 class AsyncWatcher(Link):
@@ -23,18 +26,23 @@ class AsyncWatcher(Link):
         rate: float | None = None,
         start: int | None = None,
         token: str | None = None,
-        on_notice: Callable[[Report], None] | None = None,
-        patience: float | None = 60,
+        on_notice: Callable[[Remark], None] | None = None,
+        patience: float | None = PATIENCE,
         layers: Sequence[str] | None = None,
         box: Sequence[float] | None = None,
         stride: int | None = None,
         points: Sequence[Sequence[float]] | None = None,
     ) -> None:
         query = {"model": model, "reply": reply, "rate": rate} | view_query(layers, box, stride, points)
-        query |= {"ahead": 4} if start is None else {"ahead": 4 if rate else 128, "from": start}
-        super().__init__(url, run, "watch", query, token, on_notice, patience)
+        if start is not None:
+            query["from"] = start
+        takes_every_frame = start is not None and not rate
+        ahead = FIELDS_AHEAD if takes_every_frame else LIVE_FRAMES_AHEAD
+        super().__init__(
+            url, run, route="watch", query=query, ahead=ahead, token=token, on_notice=on_notice, patience=patience
+        )
         self.heartbeat: Heartbeat | None = None  # the latest
 
-    def _note(self, notice: Ack | Heartbeat) -> None:
+    def _take_progress(self, notice: Ack | Heartbeat) -> None:
         if isinstance(notice, Heartbeat):
             self.heartbeat = notice

@@ -2,13 +2,17 @@
 
 import time
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
 from flumecast.arrays import Floats
+from flumecast.instruments.lane import seconds_per_unit
+from flumecast.instruments.sources.source import TICK
+from flumecast.model.samples.times import Receiver
 
-LONGEST_SLEEP = 0.1
-MOST_AT_ONCE = 256
+MOST_AT_ONCE = 256  # samples, so that a replay at full speed still shows progress and can be stopped
+UNTIMED_HZ = 25.0  # the pace of a replay whose time is in frames, or in a unit longer than seconds
 
 
 class Pace:
@@ -16,18 +20,28 @@ class Pace:
 
     def __init__(self, per_second: float) -> None:
         self._per_second = per_second
-        self._origin: tuple[float, float] | None = None
+        self._origin: tuple[float, float] | None = None  # the steady clock at the first sample, and that one's time
+
+    @classmethod
+    def for_model(cls, model: Receiver, speed: float, hz: float | None) -> Self:
+        """`hz` samples a second at the model's rate; without it, `speed` times real time."""
+        if hz is not None:
+            return cls(hz / model.rate)
+        has_real_time = model.time_unit is not None and seconds_per_unit(model) <= 1
+        return cls(speed if has_real_time else speed * UNTIMED_HZ / model.rate)
 
     def portions(self, t: Floats) -> Iterator[slice]:
         """Slices of `t`, each when it is due. During a long wait some are empty, so that the caller stays awake."""
         if not len(t):
             return
-        self._origin = self._origin or (time.monotonic(), float(t[0]))
-        began, first = self._origin
-        due = began + (t - first) / (self._per_second or np.inf)
-        done = 0
-        while done < len(t):
-            time.sleep(min(LONGEST_SLEEP, max(0, due[done] - time.monotonic())))
-            upto = min(done + MOST_AT_ONCE, int(np.searchsorted(due, time.monotonic(), "right")))
-            yield slice(done, upto)
-            done = upto
+        if self._origin is None:
+            self._origin = (time.monotonic(), float(t[0]))
+        began, first_time = self._origin
+        due = began + (t - first_time) / (self._per_second or np.inf)
+        start = 0
+        while start < len(t):
+            time.sleep(min(TICK, max(0, due[start] - time.monotonic())))
+            n_due = int(np.searchsorted(due, time.monotonic(), "right"))
+            stop = min(start + MOST_AT_ONCE, n_due)
+            yield slice(start, stop)
+            start = stop

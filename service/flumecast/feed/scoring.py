@@ -2,31 +2,28 @@
 
 from collections import deque
 
-import numpy as np
-
+from flumecast.analysis.error import ErrorTally
 from flumecast.arrays import Floats
-from flumecast.client import Feeder
+from flumecast.client import Feeder, Frame
 from flumecast.model import Model
 
 
-class Scorer:
-    """R.m.s. error over r.m.s. fluctuation, so that the mean field alone would score 1."""
+class ReplayScorer:
+    """Pairs each frame that `feeder` receives with the true field of its time, and adds them to `tally`."""
 
     def __init__(self, feeder: Feeder, model: Model) -> None:
-        self._feeder, self._model = feeder, model
+        self.tally = ErrorTally(len(model.components))
+        self._feeder = feeder
+        self._means = {name: model.runtime.mean(index) for index, name in enumerate(model.conditions)}
         self._truths: deque[tuple[float, Floats]] = deque()
-        self._sums = np.zeros(2)
-        self.frames = 0
-
-    def __len__(self) -> int:
-        """The frames that are still expected."""
-        return len(self._truths)
 
     @property
-    def error(self) -> float:
-        return float(np.sqrt(self._sums[0] / self._sums[1])) if self._sums[1] else np.nan
+    def awaited(self) -> int:
+        """How many frames are still expected."""
+        return len(self._truths)
 
     def expect(self, t: Floats, truths: Floats) -> None:
+        """The true fields for the samples at `t`. A model that looks ahead has none for the last few."""
         self._truths.extend(zip(t.tolist(), truths, strict=False))
 
     def collect(self, timeout: float) -> None:
@@ -36,11 +33,10 @@ class Scorer:
                 frame = self._feeder.receive(timeout)
             except TimeoutError:
                 return
-            while self._truths and self._truths[0][0] <= frame.t:
-                t, truth = self._truths.popleft()
-                if t == frame.t:
-                    mean = self._model.mean(self._model.conditions.index(frame.condition))
-                    pair = np.stack([frame.data - truth, mean - truth]).reshape(2, -1)
-                    np.copyto(pair, 0, where=np.isnan(pair[0] + pair[1]))
-                    self._sums += np.einsum("ij,ij->i", pair, pair)
-                    self.frames += 1
+            self._score(frame)
+
+    def _score(self, frame: Frame) -> None:
+        while self._truths and self._truths[0][0] <= frame.t:  # an earlier one's sample was refused
+            t, truth = self._truths.popleft()
+            if t == frame.t:
+                self.tally.add(truth[None], frame.data[None], self._means[frame.condition])

@@ -1,122 +1,181 @@
 """Which column feeds which channel, and through what gain and offset."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple, TypeVar
 
 from flumecast.errors import FlumecastError
-from flumecast.instruments.options import LogOptions, numbers
-from flumecast.instruments.track import Column, Note, Track, is_source
+from flumecast.instruments.options import FOR_ALL, LogOptions, columns_by_channel, numbers_by_name
+from flumecast.instruments.track import LogColumn, Note, Track, is_source
 from flumecast.labels import conversion, key
-from flumecast.model import Channel
+from flumecast.model import Channel, Role
+from flumecast.model.samples.reading import LISTED_NAMES
 
-Spot = tuple[int, int]  # a track, and a column of it
+SAME_PLACE = 1e-3  # relative: a log rounds its probes' coordinates
+SAME_AS_ZERO = 1e-9  # a coordinate of zero has no relative error
+NO_COLUMN = "-"  # in `LogOptions.map`, for a channel that has no probe
+
+T = TypeVar("T")
+
+
+class ColumnAddress(NamedTuple):
+    """Indices into a list of tracks, and into that track's columns."""
+
+    track: int
+    column: int
 
 
 @dataclass(frozen=True)
-class Wire:
+class Wiring:
+    """Channel number `channel` is `gain * reading + offset` of a track's column number `column`."""
+
     channel: int
     column: int
     gain: float
     offset: float
 
 
-def match(tracks: Sequence[Track], channels: Sequence[Channel], options: LogOptions, note: Note) -> list[list[Wire]]:
-    """For each track, the wires from its columns to channels."""
-    columns = {(t, c): column for t, track in enumerate(tracks) for c, column in enumerate(track.columns)}
+def wire_channels(
+    tracks: Sequence[Track], channels: Sequence[Channel], options: LogOptions, note: Note
+) -> list[list[Wiring]]:
+    """For each track, how its columns feed channels."""
     names = [channel.name for channel in channels]
-    mapped = {_channel(name, names, "--map"): to for name, _, to in (entry.partition("=") for entry in options.map)}
-    gains, offsets = (
-        {name and _channel(name, names, flag): value for name, value in numbers(entries).items()}
-        for flag, entries in (("--gain", options.gain), ("--offset", options.offset))
-    )
-    spots = {
-        channel.name: find_column(mapped[channel.name], tracks) if channel.name in mapped else _own(channel, tracks)
-        for channel in channels
-        if mapped.get(channel.name, "").strip() != "-"
-    }
-    if not mapped and len(columns) == len(channels) and not any(column.name for column in columns.values()):
-        spots = dict(zip(names, columns, strict=True))
-    if lost := [name for name, spot in spots.items() if spot is None]:
-        have = [column.name or str(column.number) for column in columns.values()]
-        prefix = f"{PurePath(tracks[0].source).name}:" if len({track.source for track in tracks}) > 1 else ""
-        raise FlumecastError(
-            f"No column is named for {_some(lost)}. The model has {len(names)} channels, and the logs have "
-            f"{len(have)} columns of values: {_some(have)}. Pair them as in --map {lost[0]}={prefix}{(*have, 1)[0]}, "
-            f"or give --map {lost[0]}=- for a channel that has no probe."
-        )
-    wires: list[list[Wire]] = [[] for _ in tracks]
+    mapped = _by_channel(columns_by_channel(options.map), names, "map")
+    gains = _by_channel(numbers_by_name(options.gain), names, "gain")
+    offsets = _by_channel(numbers_by_name(options.offset), names, "offset")
+    addresses = _pair(tracks, channels, mapped)
+    if not addresses:
+        raise FlumecastError("`map=` leaves no channel with a column.")
+
+    wirings: list[list[Wiring]] = [[] for _ in tracks]
     for index, channel in enumerate(channels):
-        if spot := spots.get(channel.name):
-            gain = gains.get(channel.name, gains.get(""))
-            gain = _unit_gain(columns[spot], channel, note) if gain is None else gain
-            wires[spot[0]].append(Wire(index, spot[1], gain, offsets.get(channel.name, offsets.get("", 0.0))))
-    if not any(wires):
-        raise FlumecastError("--map leaves no channel with a column.")
-    return wires
+        if channel.name not in addresses:
+            continue
+        track, column = addresses[channel.name]
+        gain = gains.get(channel.name, gains.get(FOR_ALL))
+        if gain is None:
+            gain = _unit_gain(tracks[track].columns[column], channel, note)
+        offset = offsets.get(channel.name, offsets.get(FOR_ALL, 0.0))
+        wirings[track].append(Wiring(channel=index, column=column, gain=gain, offset=offset))
+    return wirings
 
 
-def find_column(text: str, tracks: Sequence[Track]) -> Spot:
-    """The column meant by `NAME`, `NUMBER` or `LOG:NAME`."""
+def all_columns(tracks: Sequence[Track]) -> dict[ColumnAddress, LogColumn]:
+    """Every column of values, in order."""
+    return {
+        ColumnAddress(track_index, column_index): column
+        for track_index, track in enumerate(tracks)
+        for column_index, column in enumerate(track.columns)
+    }
+
+
+def find_column(text: str, tracks: Sequence[Track]) -> ColumnAddress:
+    """The column meant by NAME, NUMBER or LOG:NAME."""
+    columns = all_columns(tracks)
     source, _, name = text.strip().rpartition(":")
-    among = [(t, track) for t, track in enumerate(tracks) if source and is_source(source, track.source)]
-    among, name = (among, name) if among else (list(enumerate(tracks)), text.strip())
-    columns = {(t, c): column for t, track in among for c, column in enumerate(track.columns)}
-    found = [
-        spot
-        for spot, column in columns.items()
-        if column.name and key(name) in (key(column.name), key(column.name + column.unit))
-    ]
-    if not found or name.startswith("#"):  # #2 is the second column even if another is named 2
-        found = [spot for spot, column in columns.items() if str(column.number) == name.lstrip("#")]
-    if len(found) != 1:
-        have = _some([f"{column.number} {column.name}".strip() for column in columns.values()])
+    named_tracks = [index for index, track in enumerate(tracks) if source and is_source(source, track.source)]
+    if named_tracks:
+        columns = {address: column for address, column in columns.items() if address.track in named_tracks}
+    else:
+        name = text.strip()  # the colon, if any, is part of the name
+
+    fitting = [address for address, column in columns.items() if _is_called(column, name)]
+    if not fitting or name.startswith("#"):  # #2 is the second column even if another is named 2
+        fitting = [address for address, column in columns.items() if str(column.number) == name.lstrip("#")]
+    if len(fitting) != 1:
+        offered = _listing([f"{column.number} {column.name}".strip() for column in columns.values()])
         raise FlumecastError(
-            f"{len(found) or 'No'} columns of values fit {text!r}; there are {have}. Give a number, or LOG:COLUMN."
+            f"{len(fitting) or 'No'} columns of values fit {text!r}; there are {offered}. Give a number, or LOG:COLUMN."
         )
-    return found[0]
+    return fitting[0]
 
 
-def _own(channel: Channel, tracks: Sequence[Track]) -> Spot | None:
+def _is_called(column: LogColumn, name: str) -> bool:
+    return bool(column.name) and key(name) in (key(column.name), key(column.name + column.unit))
+
+
+def _pair(tracks: Sequence[Track], channels: Sequence[Channel], mapped: Mapping[str, str]) -> dict[str, ColumnAddress]:
+    """Each channel's column, by the channel's name: as `mapped`, or by name, or in order if no column has a name."""
+    columns = all_columns(tracks)
+    addresses = {}
+    unpaired = []
+    for channel in channels:
+        if channel.name in mapped:
+            if mapped[channel.name].strip() != NO_COLUMN:
+                addresses[channel.name] = find_column(mapped[channel.name], tracks)
+        elif address := _named_column(channel, tracks, columns):
+            addresses[channel.name] = address
+        else:
+            unpaired.append(channel.name)
+    if not mapped and len(columns) == len(channels) and not any(column.name for column in columns.values()):
+        return {channel.name: address for channel, address in zip(channels, columns, strict=True)}
+    if unpaired:
+        raise _no_column_for(unpaired, len(channels), tracks)
+    return addresses
+
+
+def _no_column_for(unpaired: list[str], n_channels: int, tracks: Sequence[Track]) -> FlumecastError:
+    offered = [column.name or str(column.number) for column in all_columns(tracks).values()]
+    example = offered[0] if offered else "1"
+    if len({track.source for track in tracks}) > 1:
+        example = f"{PurePath(tracks[0].source).name}:{example}"
+    return FlumecastError(
+        f"No column is named for {_listing(unpaired)}. The model has {n_channels} channels, and the logs have "
+        f'{len(offered)} columns of values: {_listing(offered)}. Pair them as in `map=["{unpaired[0]}={example}"]`, '
+        f'or give `map=["{unpaired[0]}={NO_COLUMN}"]` for a channel that has no probe.'
+    )
+
+
+def _named_column(
+    channel: Channel, tracks: Sequence[Track], columns: Mapping[ColumnAddress, LogColumn]
+) -> ColumnAddress | None:
     """The column with the channel's name; or with its component, in a log named for its probe or at its place."""
-    found = [
-        (t, c)
-        for t, track in enumerate(tracks)
-        for c, column in enumerate(track.columns)
-        if _fits(column, PurePath(track.source).stem, channel)
-    ]
-    if len(found) > 1:
+    logs = [PurePath(track.source).stem for track in tracks]
+    fitting = [address for address, column in columns.items() if _fits(column, logs[address.track], channel)]
+    if len(fitting) > 1:
         raise FlumecastError(
-            f"{len(found)} columns fit channel {channel.name}. Pick one: --map {channel.name}=LOG:NUMBER"
+            f'{len(fitting)} columns fit channel {channel.name}. Pick one: `map=["{channel.name}=LOG:NUMBER"]`'
         )
-    return found[0] if found else None
+    return fitting[0] if fitting else None
 
 
-def _fits(column: Column, log: str, channel: Channel) -> bool:
-    if column.place is None:
-        spellings = (key(column.name), key(log + column.name))
-        return bool(column.name) and bool({key(channel.name), key(channel.probe + channel.component)} & {*spellings})
-    if channel.x is None or channel.y is None or channel.angle:
+def _fits(column: LogColumn, log: str, channel: Channel) -> bool:
+    if column.probe is None:
+        column_spellings = {key(column.name), key(log + column.name)}
+        channel_spellings = {key(channel.name), key(channel.probe + channel.component)}
+        return bool(column.name and column_spellings & channel_spellings)
+    if channel.role is not Role.PROBE or channel.angle:
         return False
-    x, y, component = column.place
-    near = all(math.isclose(a, b, rel_tol=1e-3, abs_tol=1e-9) for a, b in ((x, channel.x), (y, channel.y)))
-    return near and component in (channel.component, "")
+    coordinates = zip((column.probe.x, column.probe.y), channel.place or (), strict=True)
+    is_near = all(math.isclose(*pair, rel_tol=SAME_PLACE, abs_tol=SAME_AS_ZERO) for pair in coordinates)
+    return is_near and column.probe.component in (channel.component, "")
 
 
-def _unit_gain(column: Column, channel: Channel, note: Note) -> float:
+def _unit_gain(column: LogColumn, channel: Channel, note: Note) -> float:
     if factor := conversion(column.unit, channel.unit):
         return factor
-    note(f"Column {column.name} is in {column.unit}, but channel {channel.name} in {channel.unit}. --gain converts it.")
+    note(
+        f"Column {column.name} is in {column.unit}, but channel {channel.name} in {channel.unit}. `gain=` converts it."
+    )
     return 1.0
 
 
-def _channel(name: str, names: Sequence[str], flag: str) -> str:
-    for own in (name, *names):
-        if own in names and key(own) == key(name):
-            return own
-    raise FlumecastError(f"{flag} names {name!r}, but the channels are {_some(names)}.")
+def _by_channel(given: Mapping[str, T], names: Sequence[str], argument: str) -> dict[str, T]:
+    """`given`, under the channels' own spelling of their names."""
+    spelt = {}
+    for name, value in given.items():
+        if name == FOR_ALL and argument != "map":
+            spelt[FOR_ALL] = value
+            continue
+        alike = [name] if name in names else [other for other in names if key(other) == key(name)]
+        if not alike:
+            raise FlumecastError(f"`{argument}=` names {name!r}, but the channels are {_listing(names)}.")
+        spelt[alike[0]] = value
+    return spelt
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:16]) + (f" and {len(names) - 16} more" if names[16:] else "")
+def _listing(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:LISTED_NAMES])
+    return f"{shown} and {len(names) - LISTED_NAMES} more" if len(names) > LISTED_NAMES else shown

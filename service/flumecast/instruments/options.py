@@ -7,10 +7,14 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from flumecast.frozen import Frozen
-from flumecast.instruments.tables.cells import DateOrder
+from flumecast.instruments.tables.dates import DateOrder
+
+FOR_ALL = ""  # the name of a gain, offset or rate that is given without one
 
 
 class LogOptions(Frozen):
+    """How to read probe logs. The names are those of the command line's flags, with _ for -."""
+
     map: tuple[str, ...] = Field(
         (), description="CHANNEL=COLUMN, by name or number; CHANNEL=LOG:COLUMN for one of several; CHANNEL=- for none."
     )
@@ -42,7 +46,7 @@ class LogOptions(Frozen):
     def _are_numbers(cls, entries: tuple[str, ...], field: ValidationInfo) -> tuple[str, ...]:
         for entry in entries:
             try:
-                value = numbers([entry]).popitem()[1]
+                (value,) = numbers_by_name([entry]).values()
             except ValueError:
                 raise ValueError(f"{entry!r} must be NUMBER or NAME=NUMBER") from None
             if not math.isfinite(value) or (field.field_name == "log_rate" and value <= 0):
@@ -52,6 +56,22 @@ class LogOptions(Frozen):
         return entries
 
 
-def numbers(entries: Sequence[str]) -> dict[str, float]:
-    """`NAME=NUMBER` entries by name; a bare number has the name ""."""
-    return {name.strip(): float(value) for name, _, value in (entry.rpartition("=") for entry in entries)}
+DEFAULT_OPTIONS = LogOptions()
+
+
+def numbers_by_name(entries: Sequence[str]) -> dict[str, float]:
+    """Entries of the form NAME=NUMBER. A bare number has the name `FOR_ALL`."""
+    numbers = {}
+    for entry in entries:
+        name, _, value = entry.rpartition("=")
+        numbers[name.strip()] = float(value)
+    return numbers
+
+
+def columns_by_channel(entries: Sequence[str]) -> dict[str, str]:
+    """Entries of the form CHANNEL=COLUMN."""
+    columns = {}
+    for entry in entries:
+        channel, _, column = entry.partition("=")
+        columns[channel.strip()] = column
+    return columns

@@ -1,73 +1,79 @@
-"""Reads log files: as they are, or as a model's samples."""
+"""Reads log files as a model's samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.instruments.logs.files import Opened, open_log
-from flumecast.instruments.merging import Merger, Target
-from flumecast.instruments.options import LogOptions, numbers
-from flumecast.instruments.track import Note, Rows, Track, is_source
+from flumecast.instruments.logs.files import open_log
+from flumecast.instruments.merging import Merger, PlainReceiver
+from flumecast.instruments.options import DEFAULT_OPTIONS, FOR_ALL, LogOptions, numbers_by_name
+from flumecast.instruments.track import Note, OpenTrack, Rows, is_source
 from flumecast.model import Channel
+from flumecast.model.samples.times import Receiver
 
-DEFAULTS = LogOptions()
+LogPaths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 def read_samples(
-    paths: Sequence[Path],
+    paths: LogPaths,
     channels: Sequence[Channel],
     rate: float,
     time_unit: str | None,
-    options: LogOptions = DEFAULTS,
+    options: LogOptions = DEFAULT_OPTIONS,
 ) -> tuple[Floats, Floats, list[str]]:
-    """Times in the model's unit, `(time, channel)` samples, and notes for the user."""
+    """Of one log or several: times in the model's unit, `(time, channel)` samples, and notes for the user."""
     notes: list[str] = []
-    return *joined(stream_samples(paths, Target(channels, rate, time_unit), options, notes.append)), notes
+    t, samples = joined(stream_samples(paths, PlainReceiver(channels, rate, time_unit), options, notes.append))
+    return t, samples, notes
 
 
-def stream_samples(paths: Sequence[Path], target: Target, options: LogOptions, note: Note) -> Iterator[Rows]:
+def stream_samples(paths: LogPaths, model: Receiver, options: LogOptions, note: Note) -> Iterator[Rows]:
     """As `read_samples`, in blocks. Columns are matched at once, so that a wrong log fails before any work."""
-    for name in filter(None, numbers(options.log_rate)):
-        if not any(is_source(name, str(path)) for path in paths):
-            raise FlumecastError(f"--log-rate names {name!r}, which is none of the logs.")
-    expected = len(target.channels) if len(paths) == 1 else 0
-    opened = [track for path in paths for track in open_log(Path(path), options, note, expected)]
-    return merged(opened, target, options, note)
+    logs = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+    for name in numbers_by_name(options.log_rate):
+        if name != FOR_ALL and not any(is_source(name, str(log)) for log in logs):
+            raise FlumecastError(f"`log_rate=` names {name!r}, which is none of the logs.")
+    expected_values = len(model.channels) if len(logs) == 1 else 0
+    opened = [track for log in logs for track in open_log(log, options, note, expected_values)]
+    return merged(opened, model, options, note)
 
 
-def merged(opened: list[Opened], target: Target, options: LogOptions, note: Note) -> Iterator[Rows]:
-    tracks: list[Track] = [track for track, _ in opened]
-    merger = Merger(tracks, target, options, note)
-
-    def blocks() -> Iterator[Rows]:
-        unread = set(merger.lanes)
-        while unread:
-            behind = min(unread, key=lambda index: merger.lanes[index].last)
-            if rows := next(opened[behind][1], None):
-                merger.lanes[behind].add(*rows)
-            else:
-                unread.remove(behind)
-                _require_overlap(merger, behind)
-            t, samples = merger.take(unread)
-            if len(t):
-                yield t, samples
-
-    return blocks()
+def merged(opened: Sequence[OpenTrack], model: Receiver, options: LogOptions, note: Note) -> Iterator[Rows]:
+    """As `stream_samples`, for logs that are open."""
+    merger = Merger([track for track, _ in opened], model, options, note)
+    return _read_in_step(opened, merger)
 
 
-def _require_overlap(merger: Merger, ended: int) -> None:
-    own = merger.lanes[ended]
-    for other in merger.lanes.values():
-        if own.last < other.first < np.inf:
-            raise FlumecastError(
-                f"{own.source} ends at {own.last:.10g} before {other.source} starts at {other.first:.10g}. "
-                "If their clocks differ but they began together, give --start-together; else check --date-order."
-            )
-
-
-def joined(blocks: Iterator[Rows]) -> Rows:
+def joined(blocks: Iterable[Rows]) -> Rows:
+    """All the blocks as one."""
     t, values = zip(*blocks, strict=True)
     return np.concatenate(t), np.concatenate(values)
+
+
+def _read_in_step(opened: Sequence[OpenTrack], merger: Merger) -> Iterator[Rows]:
+    """Always reads on in the track that is furthest behind, so that few rows wait."""
+    unfinished = set(merger.lanes)
+    while unfinished:
+        behind = min(unfinished, key=lambda index: merger.lanes[index].last)
+        if rows := next(opened[behind].blocks, None):
+            merger.lanes[behind].add(*rows)
+        else:
+            unfinished.remove(behind)
+            _require_overlap(merger, behind)
+        t, samples = merger.take(unfinished)
+        if len(t):
+            yield t, samples
+
+
+def _require_overlap(merger: Merger, ended_track: int) -> None:
+    ended = merger.lanes[ended_track]
+    for other in merger.lanes.values():
+        if ended.last < other.first < np.inf:
+            raise FlumecastError(
+                f"{ended.source} ends at {ended.last:.10g} before {other.source} starts at {other.first:.10g}. "
+                "If their clocks differ but they began together, give `start_together=True`; else check `date_order=`."
+            )

@@ -1,29 +1,49 @@
 """A track: the columns of a log that share one clock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
 from flumecast.arrays import Floats
 from flumecast.labels import key
 
 Rows = tuple[Floats, Floats]  # times (row,) and values (row, column)
-Note = Callable[[str], None]
+Note = Callable[[str], None]  # gets what the user should know, though it is no error
+
+
+class StatedProbe(NamedTuple):
+    """Where a log says that a column was measured."""
+
+    x: float
+    y: float
+    component: str  # "" for a scalar
 
 
 @dataclass(frozen=True)
-class Column:
+class LogColumn:
+    """A column of values."""
+
     name: str  # "" without a header
     unit: str
     number: int  # its place in the file, from 1
-    place: tuple[float, float, str] | None = None  # x, y and component, where the log gives them
+    probe: StatedProbe | None = None
 
 
 @dataclass(frozen=True)
 class Track:
+    """What is known of some columns before their rows are read."""
+
     source: str  # a file's path, or a live source's name
-    columns: tuple[Column, ...]
+    columns: tuple[LogColumn, ...]
     time_unit: str | None  # "s"; "" for times without a unit; None where rows are only counted
+
+
+class OpenTrack(NamedTuple):
+    """A track of a file, and its rows as they are read."""
+
+    track: Track
+    blocks: Iterator[Rows]
 
 
 def is_source(name: str, source: str) -> bool:

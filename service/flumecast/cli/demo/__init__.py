@@ -10,16 +10,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
+from fastapi import FastAPI
 from typer import Option
 
-from flumecast.cli.demo.cache import default_folder, prepare
-from flumecast.cli.demo.rig import Rig
+from flumecast.cli.demo.cache import default_folder, models_folder, prepare
+from flumecast.cli.demo.flume import DemoFlume
 from flumecast.errors import FlumecastError
 from flumecast.server.app import create_app
 from flumecast.server.process import Server
 from flumecast.server.settings import Settings
 
 USUAL_PORT = 8000
+START_POLL_SECONDS = 0.01
+TEXT_BROWSERS = ("www-browser", "links", "elinks", "lynx", "w3m")  # these would take the terminal
 
 
 def command(
@@ -34,9 +37,10 @@ def command(
     """Simulate a stalled aerofoil, train on it, and watch frames that the model has never seen, live."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="flumecast-demo-") as data:
-        rig = Rig(*prepare(cache or default_folder()))
+        cache = cache or default_folder()
+        flume = DemoFlume(*prepare(cache))
         settings = Settings(
-            models=Path(str(rig.model.path)).parent,
+            models=models_folder(cache),
             data=Path(data),
             host=host,
             port=port or 0,
@@ -45,20 +49,24 @@ def command(
             tls_key=None,
         )
         app = create_app(settings)
-        app.router.routes[:0] = rig.routes().routes  # ahead of the static file that one of them replaces
-        try:
-            server = Server(app, settings.model_copy(update={"port": USUAL_PORT if port is None else port}))
-        except FlumecastError:
-            if port is not None:
-                raise
-            server = Server(app, settings)
+        app.router.routes[:0] = flume.routes().routes  # ahead of the static file that one of them replaces
+        server = _bind(app, settings, port)
         with _running(server):
             print(f"The live view is at {server.url}  (Ctrl-C stops it)", flush=True)
-            for file in app.state.tokens.files[:1]:
-                print(f"Its token is in {file}", flush=True)
+            tokens = app.state.tokens
+            if tokens.files:
+                print(f"Its token is in {tokens.files[0]}", flush=True)
             if browser:
                 threading.Thread(target=_open_browser, args=(server.url,), daemon=True).start()
-            rig.feed(server.url, app.state.tokens.write, duration)
+            flume.feed(server.url, tokens.write, duration)
+
+
+def _bind(app: FastAPI, settings: Settings, port: int | None) -> Server:
+    """Without a `port`, the usual one if it is free, and else the one that the system picks for `settings`."""
+    if port is None:
+        with suppress(FlumecastError):
+            return Server(app, settings.model_copy(update={"port": USUAL_PORT}))
+    return Server(app, settings)
 
 
 @contextmanager
@@ -67,7 +75,7 @@ def _running(server: Server) -> Iterator[None]:
     thread.start()
     try:
         while thread.is_alive() and not server.started:
-            time.sleep(0.01)
+            time.sleep(START_POLL_SECONDS)
         yield
     finally:
         server.should_exit = True
@@ -77,5 +85,5 @@ def _running(server: Server) -> Iterator[None]:
 def _open_browser(url: str) -> None:
     with suppress(webbrowser.Error):
         browser = webbrowser.get()
-        if browser.name not in ("www-browser", "links", "elinks", "lynx", "w3m"):  # these would take the terminal
+        if browser.name not in TEXT_BROWSERS:
             browser.open(url)

@@ -17,16 +17,28 @@ from flumecast.errors import FlumecastError
 from flumecast.model import Model, load
 
 RECIPE = Path(__file__).with_name("demo.toml")
-TRAINING_FRAMES, UNSEEN_FRAMES, STRIDE = 5000, 1500, 2
-_MODEL, _UNSEEN = "models/stall", "unseen.npz"
+TRAINING_FRAMES = 5000
+UNSEEN_FRAMES = 1500  # played in a loop
+STRIDE = 2  # the fields keep one lattice point in this many, along each axis
+
+_MODELS = "models"
+_MODEL = f"{_MODELS}/stall"
+_UNSEEN = "unseen.npz"
 
 
 def default_folder() -> Path:
+    """The user's cache."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "flumecast")
 
 
 def place(cache: Path) -> Path:
+    """The folder in `cache` for this version and this recipe."""
     return cache / f"demo-{version('flumecast')}-{hashlib.sha256(RECIPE.read_bytes()).hexdigest()[:8]}"
+
+
+def models_folder(cache: Path) -> Path:
+    """The folder to serve, once `prepare` has run."""
+    return place(cache) / _MODELS
 
 
 def prepare(cache: Path) -> tuple[Model, Floats, Floats]:
@@ -39,7 +51,8 @@ def prepare(cache: Path) -> tuple[Model, Floats, Floats]:
     print(f"The first run simulates the flow and trains on it. The result is kept in {folder}", flush=True)
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".demo-", dir=cache) as scratch:
-        _build(draft := Path(scratch, "draft"))
+        draft = Path(scratch, "draft")
+        _build(draft)
         with suppress(OSError):  # another demo finished first
             draft.rename(folder)
     return _read(folder)
@@ -62,6 +75,7 @@ def _build(folder: Path) -> None:
         fields = unseen.get()
     recipe = make_recipe(RECIPE, {})
     print(f"Training on {len(recording):,} frames", flush=True)
-    readings = train([recording], recipe, folder / _MODEL).read_channels(fields)
+    model = train([recording], recipe, folder / _MODEL)
+    readings = model.read_channels(fields)
     noise = np.random.default_rng(0).normal(0, recipe.noise or 0, readings.shape)
     np.savez(folder / _UNSEEN, fields=fields, readings=(readings + noise).astype(np.float32))

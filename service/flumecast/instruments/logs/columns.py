@@ -7,75 +7,126 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
-from flumecast.instruments.tables.cells import DAY
+from flumecast.instruments.tables.dates import DAY
 from flumecast.instruments.tables.table import Kind, Table
-from flumecast.labels import SECONDS_IN, is_time, key, split_unit
+from flumecast.labels import SECONDS_IN, is_time, key, split_unit, ungrouped_key
+
+# Without a header, a first column is time once it has risen for this many rows:
+RISING_ROWS_IF_SPARE = 1  # if there is one column more than there are channels
+RISING_ROWS_IF_NEEDED = 50  # if it would leave a channel without a column
+RISING_ROWS = 5  # otherwise
 
 _COUNTERS = ("counter", "frame", "seq", "record")
-_NO_SIGNAL = ("", "row", "tt", "transittime", "correlation", "sample", "index", "scan", *_COUNTERS)
-_SINCE_1970 = {9: "s", 12: "ms", 15: "us", 18: "ns"}  # by the power of ten of a present-day time
+_NOT_SIGNALS = ("", "row", "tt", "transittime", "correlation", "sample", "index", "scan", *_COUNTERS)
+_UNIT_SINCE_1970 = {9: "s", 12: "ms", 15: "us", 18: "ns"}  # by the power of ten of a present-day time
 
 
 @dataclass(frozen=True)
-class Columns:
-    """Indices into a table's columns."""
+class ColumnRoles:
+    """Each column's name and unit, and indices of the columns with each role."""
 
     names: tuple[str, ...]
     units: tuple[str, ...]
     time: list[int]  # these add up to the time; empty if rows are counted
     time_unit: str
-    is_dated: bool
+    is_dated: bool  # the time is a date or a time of day
     signals: list[int]
     correlations: list[int]
     counter: int | None
-    clocks: int  # how many groups of columns have times of their own
+    n_groups: int  # of columns with times of their own
 
 
-def assign(source: str, table: Table, first: Floats, options: LogOptions, clock: int, channels: int) -> Columns:
-    """`first` holds the first rows. `clock` picks a group of columns; `channels` is the number of values expected."""
-    width, labels = len(table.kinds), options.log_columns or table.labels
-    if options.log_columns and len(labels) != width:
-        raise FlumecastError(f"--log-columns gives {len(labels)} names, but {source} has {width} columns.")
-    labels_of_all = [*labels, *[""] * width][:width]
-    names, units = zip(*map(split_unit, labels_of_all), strict=True)
-    keys = [key(name.partition("{")[0]) for name in names]  # Dantec numbers its groups: AT{2}
-    numeric, dated = ([i for i, kind in enumerate(table.kinds) if kind is own] for own in (Kind.NUMBER, Kind.CLOCK))
-    timed = [i for i in numeric if is_time(labels_of_all[i])]
-    signals = [i for i in numeric if i not in timed and not (labels and keys[i] in _NO_SIGNAL)]
-    clocks = 1
+def assign_roles(
+    source: str, table: Table, first_rows: Floats, options: LogOptions, *, group: int, expected_values: int
+) -> ColumnRoles:
+    """`group` picks one of several columns of times, with the columns that follow it."""
+    width = len(table.kinds)
+    has_labels = bool(options.log_columns or table.labels)
+    labels = _labels(source, table, options)
+    names, units = zip(*map(split_unit, labels), strict=True)
+    keys = [ungrouped_key(name) for name in names]
+
+    numeric = [column for column in range(width) if table.kinds[column] is Kind.NUMBER]
+    dated = [column for column in range(width) if table.kinds[column] is Kind.CLOCK]
+    timed = [column for column in numeric if is_time(labels[column])]
+    signals = [column for column in numeric if column not in timed]
+    if has_labels:
+        signals = [column for column in signals if keys[column] not in _NOT_SIGNALS]
+
+    n_groups = 1
     if options.time_column:
-        wanted = key(split_unit(options.time_column)[0])
-        time = [i for i in range(width) if wanted in (keys[i], str(i + 1))][:1]
-        if not time and wanted != "none":
-            raise FlumecastError(f"{source} has no column {options.time_column!r}; it has {', '.join(names)}.")
+        time = _chosen_time(source, options.time_column, names)
     elif len(timed) > 1 and keys[timed[0]] == keys[timed[1]]:
-        clocks, time = len(timed), [timed[clock]]
-        signals = [i for i in signals if timed[clock] < i < [*timed, width][clock + 1]]
-    elif timed or dated:
-        date_and_time_apart = len(dated) > 1 and len(first) and (first[0, dated[:2]] < DAY).sum() == 1
-        time = timed[:1] or dated[: 2 if date_and_time_apart else 1]
+        n_groups = len(timed)
+        time = [timed[group]]
+        group_end = [*timed, width][group + 1]
+        signals = [column for column in signals if timed[group] < column < group_end]
+    elif timed:
+        time = timed[:1]
+    elif dated:
+        time = dated[:2] if _are_date_and_time(first_rows, dated[:2]) else dated[:1]
+    elif not has_labels and _starts_with_times(first_rows, len(numeric), expected_values):
+        time = [0]
     else:
-        time = [0] if not labels and _starts_with_times(first, len(numeric), channels) else []
+        time = []
 
-    is_dated, unit = bool(set(time) & set(dated)), ""
-    if time:
-        power = int(np.log10(np.nanmax(first[:, time[0]], initial=1)))
-        unit = options.log_time_unit or units[time[0]].lower() or (keys[time[0]] in SECONDS_IN and keys[time[0]]) or ""
-        unit = "s" if is_dated else unit or _SINCE_1970.get(power, "")
-    return Columns(
+    is_dated = any(column in dated for column in time)
+    if is_dated:
+        time_unit = "s"
+    elif time:
+        time_unit = options.log_time_unit or _time_unit(labels[time[0]], first_rows[:, time[0]])
+    else:
+        time_unit = ""
+    return ColumnRoles(
         names=names,
         units=units,
         time=time,
-        time_unit=unit,
+        time_unit=time_unit,
         is_dated=is_dated,
-        signals=[i for i in signals if i not in time],
-        correlations=[i for i in numeric if keys[i] == "correlation" and units[i] == "%"],
-        counter=next((i for i in numeric if keys[i] in _COUNTERS), None),
-        clocks=clocks,
+        signals=[column for column in signals if column not in time],
+        correlations=[column for column in numeric if keys[column] == "correlation" and units[column] == "%"],
+        counter=next((column for column in numeric if keys[column] in _COUNTERS), None),
+        n_groups=n_groups,
     )
 
 
-def _starts_with_times(first: Floats, columns: int, channels: int) -> bool:
-    """A first column that rises is time: at once if there is a column to spare, else once it has risen for long."""
-    enough = 1 if columns == channels + 1 else 50 if columns == channels else 5
-    return columns > 1 and len(first) >= enough and bool((np.diff(first[:, 0]) > 0).all())
+def _labels(source: str, table: Table, options: LogOptions) -> list[str]:
+    """One for each column; "" where it has none."""
+    width = len(table.kinds)
+    if options.log_columns and len(options.log_columns) != width:
+        raise FlumecastError(
+            f"`log_columns=` gives {len(options.log_columns)} names, but {source} has {width} columns."
+        )
+    labels = list(options.log_columns or table.labels)[:width]
+    return labels + [""] * (width - len(labels))
+
+
+def _chosen_time(source: str, time_column: str, names: tuple[str, ...]) -> list[int]:
+    wanted = key(split_unit(time_column)[0])
+    for column, name in enumerate(names):
+        if wanted in (ungrouped_key(name), str(column + 1)):
+            return [column]
+    if wanted != "none":
+        raise FlumecastError(f"{source} has no column {time_column!r}; it has {', '.join(names)}.")
+    return []
+
+
+def _are_date_and_time(first_rows: Floats, columns: list[int]) -> bool:
+    """Whether just one of two columns is a time of day."""
+    return len(columns) == 2 and len(first_rows) > 0 and (first_rows[0, columns] < DAY).sum() == 1
+
+
+def _starts_with_times(first_rows: Floats, n_columns: int, expected_values: int) -> bool:
+    by_spare_columns = {1: RISING_ROWS_IF_SPARE, 0: RISING_ROWS_IF_NEEDED}
+    enough = by_spare_columns.get(n_columns - expected_values, RISING_ROWS)
+    return n_columns > 1 and len(first_rows) >= enough and bool((np.diff(first_rows[:, 0]) > 0).all())
+
+
+def _time_unit(label: str, times: Floats) -> str:
+    """From the label's unit, or a name such as "millis", or else the size of times that count from 1970."""
+    name, unit = split_unit(label)
+    if unit:
+        return unit.lower()
+    if ungrouped_key(name) in SECONDS_IN:
+        return ungrouped_key(name)
+    return _UNIT_SINCE_1970.get(int(np.log10(np.nanmax(times, initial=1))), "")

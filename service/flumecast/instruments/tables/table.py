@@ -9,17 +9,25 @@ from enum import Enum
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast.instruments.tables.cells import Clock, DateOrder, is_clock, number, split
+from flumecast.instruments.tables.cells import number, split
+from flumecast.instruments.tables.dates import DateOrder, DateReader, is_date_or_time
 
 ENCODING = "utf-8-sig"
 HEAD_LINES = 500  # a table must start within these
+QUOTED_CHARACTERS = 40  # of a line or a cell, in a message
 COMMENTS = ("#", "%", "//", "!", "```")
 DIGIT = re.compile(r"(?<![^\W\d])(?<![\d_])\d")  # one that is no part of a name such as X0
+SKIPPED_TEXT = "skipped the text"  # how the fault of a line of prose begins
+_FLAG_WORDS = {"valid": 1.0, "true": 1.0, "false": 0.0}
+
+OnFault = Callable[[int, str], None]  # gets the index of a line that is not read in full, and why
 
 
 class Kind(Enum):
+    """What a cell or a column holds."""
+
     NUMBER = "number"
-    CLOCK = "clock"
+    CLOCK = "clock"  # a date, a time of day or both
     TEXT = "text"
 
 
@@ -27,94 +35,109 @@ class Kind(Enum):
 class Table:
     """How a table is laid out. A column of text reads as NaN, and one of dates or times as seconds."""
 
-    separator: str | None
+    separator: str | None  # None: blanks
     kinds: list[Kind]
     marks: list[str]  # each column's decimal mark, if the first rows show one
     start: int = 0  # the index of the first row's line
     labels: list[str] = field(default_factory=list)  # empty if there is no header
     date_order: DateOrder | None = None
     suffixes: dict[int, str] = field(default_factory=dict)  # by column, a unit that is written in every cell
-    _clocks: dict[int, Clock] = field(default_factory=dict)
+    _date_readers: dict[int, DateReader] = field(default_factory=dict)
 
-    def parse(self, lines: Sequence[str], fault: Callable[[int, str], None]) -> Floats:
+    def parse(self, lines: Sequence[str], fault: OnFault) -> Floats:
         """`(row, column)` values. `fault` gets the index of each line that is not read in full, and why."""
         values = self.parse_plain(lines)
-        if values is None:
-            rows = [row for index, line in enumerate(lines) if (row := self._row(line, index, fault))]
-            values = np.array(rows, float).reshape(len(rows), len(self.kinds))
-            values[np.isinf(values)] = np.nan
+        if values is not None:
+            return values
+        valued = self._valued_columns()
+        rows = [self._row(line, index, valued, fault) for index, line in enumerate(lines)]
+        rows = [row for row in rows if row]
+        values = np.array(rows, float).reshape(len(rows), len(self.kinds))
+        values[np.isinf(values)] = np.nan
         return values
 
     def parse_plain(self, lines: Sequence[str]) -> Floats | None:
         """The fast way, for rows of nothing but numbers; else None."""
-        if any(kind is not Kind.NUMBER for kind in self.kinds) or not any(line.strip() for line in lines[:3]):
+        if not lines or any(kind is not Kind.NUMBER for kind in self.kinds):
             return None
         if "," in self.marks:
-            if self.separator == "," or "." in (text := "\n".join(lines)):
+            text = "\n".join(lines)
+            if self.separator == "," or "." in text:
                 return None
             lines = text.replace(",", ".").split("\n")
         if self.separator and lines[0].rstrip("\r\n ").endswith(self.separator):
             lines = [line.rstrip("\r\n " + self.separator) for line in lines]
+        if not lines[0].strip():  # numpy warns if all are blank
+            return None
         try:
-            values = np.loadtxt(lines, delimiter=self.separator, comments=None, ndmin=2) if lines[0].strip() else None
+            values = np.loadtxt(lines, delimiter=self.separator, comments=None, ndmin=2)
         except ValueError:
             return None
-        fits = values is not None and values.shape[1] == len(self.kinds) and not np.isinf(values).any()
+        fits = values.shape[1] == len(self.kinds) and not np.isinf(values).any()
         return values if fits else None
 
-    def _row(self, line: str, index: int, fault: Callable[[int, str], None]) -> list[float] | None:
+    def is_row(self, line: str) -> bool:
+        """Whether `line` is a row of this table, rather than a title, a header or a comment."""
         cells = split(line, self.separator)
-        if not any(cells) or _is_comment(line, cells):
+        valued = self._valued_columns()
+        if len(cells) <= valued[-1] or _is_blank_or_comment(line, cells) or _has_number(cells[len(self.kinds) :]):
+            return False
+        kinds = [kind_of(self._without_suffix(column, cells[column])) for column in valued if cells[column]]
+        if Kind.TEXT not in kinds:
+            is_pandas_header = cells == ["", *map(str, range(len(cells) - 1))]
+            is_only_dashes = not any(re.search(r"\d|nan", cells[column], re.I) for column in valued)  # as units are
+            return not is_pandas_header and not is_only_dashes
+        starts_with_value = kinds[0] is not Kind.TEXT or bool(DIGIT.search(cells[valued[0]]))
+        return starts_with_value and 2 * kinds.count(Kind.TEXT) <= len(kinds)
+
+    def _valued_columns(self) -> list[int]:
+        return [column for column, kind in enumerate(self.kinds) if kind is not Kind.TEXT]
+
+    def _row(self, line: str, index: int, valued: list[int], fault: OnFault) -> list[float] | None:
+        cells = split(line, self.separator)
+        if _is_blank_or_comment(line, cells):
             return None
-        row = [self._value(column, cell) for column, cell in enumerate(cells[: len(self.kinds)])]
-        used = [column for column, kind in enumerate(self.kinds) if kind is not Kind.TEXT]
-        if used[0] < len(row) and row[used[0]] is None and not DIGIT.search(cells[used[0]]):
-            fault(index, f"skipped the text {line.strip()[:40]!r}")
-        elif len(row) <= used[-1] or (self.kinds[-1] is not Kind.TEXT and _has_number(cells[len(row) :])):
-            fault(index, f"skipped a row of {len(cells)} cells among rows of {len(self.kinds)}")
-        else:
-            if None in row:
-                fault(index, f"{cells[row.index(None)][:40]!r} is no number, so it counts as missing")
-            return [math.nan if value is None else value for value in row] + [math.nan] * (len(self.kinds) - len(row))
-        return None
+        width = len(self.kinds)
+        row = [self._value(column, cell) for column, cell in enumerate(cells[:width])]
+        first = valued[0]
+        if first < len(row) and row[first] is None and not DIGIT.search(cells[first]):
+            fault(index, f"{SKIPPED_TEXT} {line.strip()[:QUOTED_CHARACTERS]!r}")
+            return None
+        is_too_long = self.kinds[-1] is not Kind.TEXT and _has_number(cells[width:])
+        if len(row) <= valued[-1] or is_too_long:
+            fault(index, f"skipped a row of {len(cells)} cells among rows of {width}")
+            return None
+        if None in row:
+            fault(index, f"{cells[row.index(None)][:QUOTED_CHARACTERS]!r} is no number, so it counts as missing")
+        return [math.nan if value is None else value for value in row] + [math.nan] * (width - len(row))
 
     def _value(self, column: int, cell: str) -> float | None:
         if self.kinds[column] is Kind.NUMBER:
-            return number(cell.removesuffix(self.suffixes.get(column, "")).rstrip(), self.marks[column])
+            return number(self._without_suffix(column, cell), self.marks[column])
         if self.kinds[column] is Kind.CLOCK:
-            return self._clocks.setdefault(column, Clock(self.date_order)).seconds(cell)
-        return {"valid": 1.0, "true": 1.0, "false": 0.0}.get(cell.lower(), math.nan)
+            if column not in self._date_readers:
+                self._date_readers[column] = DateReader(self.date_order)
+            return self._date_readers[column].seconds(cell)
+        return _FLAG_WORDS.get(cell.lower(), math.nan)
 
-    def is_row(self, line: str) -> bool:
-        cells = split(line, self.separator)
-        used = [column for column, kind in enumerate(self.kinds) if kind is not Kind.TEXT]
-        if (
-            len(cells) <= used[-1]
-            or not any(cells)
-            or _is_comment(line, cells)
-            or _has_number(cells[len(self.kinds) :])
-        ):
-            return False
-        kinds = [
-            kind_of(cells[column].removesuffix(self.suffixes.get(column, "")).rstrip())
-            for column in used
-            if cells[column]
-        ]
-        right = sum(kind is not Kind.TEXT for kind in kinds)
-        if right == len(kinds):  # but not a row of units such as `-,-`, nor pandas's header `,0,1`
-            numbered = cells == ["", *map(str, range(len(cells) - 1))]
-            return not numbered and any(re.search(r"\d|nan", cells[column], re.I) for column in used)
-        return 2 * right >= len(kinds) and (kinds[0] is not Kind.TEXT or bool(DIGIT.search(cells[used[0]])))
+    def _without_suffix(self, column: int, cell: str) -> str:
+        return cell.removesuffix(self.suffixes.get(column, "")).rstrip()
 
 
 def kind_of(cell: str) -> Kind:
-    return Kind.NUMBER if number(cell) is not None else Kind.CLOCK if is_clock(cell) else Kind.TEXT
+    """A cell that says that it is missing counts as a number."""
+    if number(cell) is not None:
+        return Kind.NUMBER
+    return Kind.CLOCK if is_date_or_time(cell) else Kind.TEXT
 
 
-def _is_comment(line: str, cells: list[str]) -> bool:
-    return line.lstrip().startswith(COMMENTS) and (
-        not cells[0].strip("#") or number(cells[0]) is None or len(cells) < 2
-    )
+def _is_blank_or_comment(line: str, cells: list[str]) -> bool:
+    if not any(cells):
+        return True
+    if not line.lstrip().startswith(COMMENTS):
+        return False
+    starts_with_missing_value = len(cells) > 1 and cells[0].strip("#") and number(cells[0]) is not None  # #N/A
+    return not starts_with_missing_value
 
 
 def _has_number(cells: list[str]) -> bool:

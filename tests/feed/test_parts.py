@@ -7,22 +7,22 @@ from hypothesis import strategies as st
 
 from flumecast.errors import FlumecastError
 from flumecast.feed.spool import DiskBacklog
-from flumecast.instruments.sources.kinds import open_source
-from flumecast.instruments.sources.lines import LONGEST_LINE, Lines
+from flumecast.instruments.sources.lines import LONGEST_LINE, LineCutter
+from flumecast.instruments.sources.opening import open_source
 from flumecast.wire import samples_from
 
 
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.text("1,.µ ", min_size=1)), st.sampled_from(["\n", "\r", "\r\n"]), st.integers(1, 9))
 def test_lines_are_whole_however_the_bytes_are_cut(sent, end, size):
-    data, lines = "".join(line + end for line in sent).encode(), Lines()
+    data, lines = "".join(line + end for line in sent).encode(), LineCutter()
     assert [line for at in range(0, len(data), size) for line in lines.add(data[at : at + size]) if line] == sent
 
 
 def test_a_line_joined_midway_is_dropped_and_an_endless_one_refused():
-    assert Lines(starts_midway=True).add(b"5,2\n1.5,2\n") == ["1.5,2"]
+    assert LineCutter(starts_midway=True).add(b"5,2\n1.5,2\n") == ["1.5,2"]
     with pytest.raises(FlumecastError, match="without a line end"):
-        Lines().add(b"1" * (LONGEST_LINE + 1))
+        LineCutter().add(b"1" * (LONGEST_LINE + 1))
 
 
 def test_a_replaced_file_is_read_to_its_end_and_then_the_new_one(tmp_path):

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, as_flags
 from flumecast.instruments.live import LiveMerger
 from flumecast.instruments.logs import files
-from flumecast.instruments.merging import Target
+from flumecast.instruments.merging import PlainReceiver
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import read_samples
 from flumecast.model import Channel
+from flumecast_offline.logs import read_log
 
 CHANNELS = [Channel(name=f"p{n}_u", probe=f"p{n}", component="u", x=n, y=0.5, unit="m/s") for n in (1, 2)]
 nan = np.nan
@@ -56,8 +57,18 @@ def test_columns_meet_channels(tmp_path, logs, options):
     ],
 )
 def test_a_doubtful_pairing_is_refused(tmp_path, logs, options, cause):
-    with pytest.raises(FlumecastError, match=cause):
+    with pytest.raises(FlumecastError) as refusal:
         samples(tmp_path, logs, **options)
+    assert cause in as_flags(str(refusal.value))
+    assert "--" not in str(refusal.value)
+
+
+def test_a_log_may_be_named_by_text_or_by_a_path(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("time,p1_u,p2_u\n0,1,2\n")
+    for paths in (path, str(path), [str(path)]):
+        assert read_samples(paths, CHANNELS, 10, "s")[1].tolist() == [[1, 2]]
+    assert read_log(str(path)).names == ("p1_u", "p2_u")
 
 
 def test_a_model_without_a_rate_counts_rows(tmp_path):
@@ -88,7 +99,7 @@ def test_by_default_a_value_is_held_for_three_of_its_intervals(tmp_path):
 
 
 def live(notes, sources="ab", **options):
-    target = Target(CHANNELS, 10, "s")
+    target = PlainReceiver(CHANNELS, 10, "s")
     return LiveMerger([(name, None) for name in sources], target, LogOptions(**options), notes.append, "auto")
 
 

@@ -107,8 +107,8 @@ def test_what_cannot_be_read_is_missing_and_named_by_line(tmp_path):
         ("time,a\n", "no rows"),
         ("\0\1", "neither"),
         ("time,a\n0,1\n2,1\n1,1\n", "falls from 2 to 1"),
-        ("time,a\n" + "".join(f"10:00:{n // 10:02},1\n" for n in range(40)), "too coarse.*--log-rate"),
-        ("time,a\n01/02/2024 10:00,1\n03/02/2024 10:00,2\n", "--date-order"),
+        ("time,a\n" + "".join(f"10:00:{n // 10:02},1\n" for n in range(40)), "too coarse.*`log_rate=`"),
+        ("time,a\n01/02/2024 10:00,1\n03/02/2024 10:00,2\n", "`date_order=`"),
     ],
 )
 def test_an_unusable_log_is_refused_with_the_cause(tmp_path, text, cause):
@@ -151,7 +151,7 @@ def test_a_damaged_log_is_read_or_refused_and_never_crashes(tmp_path_factory, te
     try:
         log = read(tmp_path_factory.getbasetemp(), text)
     except FlumecastError as error:
-        assert "log.txt" in str(error) or "--date-order" in str(error)
+        assert "log.txt" in str(error) or "`date_order=`" in str(error)
     else:
         assert log.values.shape[1] == len(log.names)
         assert log.t is None or (np.diff(log.t) > 0).all()

@@ -14,24 +14,31 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from flumecast.analysis.error import ErrorTally
 from flumecast.arrays import Floats
+from flumecast.cli.terminal import in_words
 from flumecast.client import Feeder, Frame
 from flumecast.client.rest import http_options
 from flumecast.model import Model
 
-SAMPLES_A_SECOND = 64
-SAMPLES_A_RUN = 100_000  # then a new run begins, and only the last two are kept
-SAMPLES_SCORED = 3 * SAMPLES_A_SECOND
+SAMPLES_A_SECOND = 64  # about what a screen shows
+SAMPLES_A_RUN = 100_000  # then a new run begins, so that a demo left running does not fill the disk
+KEPT_RUNS = 2
+SECONDS_SCORED = 3  # the printed error is over the latest frames, so that it shows a probe being switched off
+MOST_CATCHING_UP = 0.25  # seconds; there is no rush after the machine has slept
 
 
-class Rig:
-    """Plays `fields` in a loop, so the truth of a seq is frame `seq % len(fields)`."""
+class DemoFlume:
+    """Plays `fields` and their `readings` in a loop, so the truth of a seq is frame `seq % len(fields)`."""
 
     def __init__(self, model: Model, fields: Floats, readings: Floats) -> None:
-        self.model, self._fields, self._readings = model, fields, readings
+        self._model = model
+        self._fields = fields
+        self._readings = readings
         self._dead = {channel.probe: False for channel in model.channels}
 
     def routes(self) -> APIRouter:
+        """What the viewer needs to show the truth and to switch probes off."""
         router = APIRouter(include_in_schema=False)
 
         @router.get("/static/demo.json")
@@ -40,7 +47,7 @@ class Rig:
 
         @router.get("/demo/truth/{seq}")
         async def truth(seq: Annotated[int, Path(ge=0)]) -> Response:
-            return Response(self._fields[seq % len(self._fields)].tobytes(), media_type="application/octet-stream")
+            return Response(self._truth(seq).tobytes(), media_type="application/octet-stream")
 
         @router.get("/demo/dead")
         async def dead() -> list[str]:
@@ -60,8 +67,8 @@ class Rig:
         console = Console()
         with Live(console=console, auto_refresh=False) as line, httpx.Client(**http_options(token)) as http:
             for number in count(1):
-                if number > 2:
-                    http.delete(f"{url}/v1/runs/demo-{number - 2}")
+                if number > KEPT_RUNS:
+                    http.delete(f"{url}/v1/runs/demo-{number - KEPT_RUNS}")
                 with Feeder(url, f"demo-{number}", reply="field", token=token, on_notice=lambda _: None) as feeder:
                     for report in self._reports(self._play(feeder, end)):
                         if console.is_terminal:
@@ -71,31 +78,38 @@ class Rig:
                 if time.monotonic() >= end:
                     return
 
+    def _truth(self, seq: int) -> Floats:
+        field: Floats = self._fields[seq % len(self._fields)]
+        return field
+
     def _play(self, feeder: Feeder, end: float) -> Iterator[Frame]:
-        frames, rate = len(self._fields), self.model.rate
-        pause = math.ceil(self.model.window * rate) + 2  # so that the loop's start is not remembered with its end
+        rate = self._model.rate
+        # Time jumps by more than the model's window between laps, so that it does not remember one's end in the next.
+        frames_between_laps = math.ceil(self._model.window * rate) + 2
         due = time.monotonic()
         for seq in range(SAMPLES_A_RUN):
             now = time.monotonic()
             if now >= end:
                 return
-            due = max(due + 1 / SAMPLES_A_SECOND, now - 0.25)  # no rush to catch up after the machine has slept
+            due = max(due + 1 / SAMPLES_A_SECOND, now - MOST_CATCHING_UP)
             time.sleep(max(due - now, 0))
-            dead = [self._dead[channel.probe] for channel in self.model.channels]
-            feeder.send(np.where(dead, np.nan, self._readings[seq % frames]), (seq + seq // frames * pause) / rate)
+            lap, frame = divmod(seq, len(self._fields))
+            is_dead = [self._dead[channel.probe] for channel in self._model.channels]
+            feeder.send(np.where(is_dead, np.nan, self._readings[frame]), t=(seq + lap * frames_between_laps) / rate)
             yield feeder.receive()
 
     def _reports(self, frames: Iterator[Frame]) -> Iterator[str]:
         """One line a second. The error is over the fluctuation, so the mean field alone would score 100%."""
-        mean = self.model.mean(0)
-        squares: deque[tuple[float, float]] = deque(maxlen=SAMPLES_SCORED)
+        mean = self._model.mean()
+        tallies: deque[ErrorTally] = deque(maxlen=SECONDS_SCORED)  # one begins each second; the oldest is reported
         for frame in frames:
-            truth = self._fields[frame.seq % len(self._fields)]
-            squares.append((np.nansum((frame.data - truth) ** 2), np.nansum((truth - mean) ** 2)))
-            if frame.seq % SAMPLES_A_SECOND == SAMPLES_A_SECOND - 1:
-                error, fluctuation = np.sum(squares, 0)
-                working = sum(not dead for dead in self._dead.values())
+            if frame.seq % SAMPLES_A_SECOND == 0 or not tallies:
+                tallies.append(ErrorTally(len(self._model.components)))
+            for tally in tallies:
+                tally.add(self._truth(frame.seq)[None], frame.data[None], mean)
+            if (frame.seq + 1) % SAMPLES_A_SECOND == 0:
+                working = sum(not is_dead for is_dead in self._dead.values())
                 yield (
-                    f"frame {frame.seq + 1:,}: error {math.sqrt(error / fluctuation):.0%} of the fluctuation, "
-                    f"{working} of {len(self._dead)} probes, {frame.status.name.lower().replace('_', ' ')}"
+                    f"frame {frame.seq + 1:,}: error {tallies[0].error:.0%} of the fluctuation, "
+                    f"{working} of {len(self._dead)} probes, {in_words(frame.status.name)}"
                 )

@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 
@@ -116,6 +117,19 @@ def test_a_dataset_is_replayed_with_the_error_of_what_comes_back(feed, model, un
     error = model.reconstruct(model.read_channels(truth)) - truth
     expected = np.sqrt(np.nansum(error**2) / np.nansum((truth - model.mean()) ** 2))
     assert float(feed.says(r"Error over 500 frames: (\S+)")[1]) == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_recording_in_another_unit_of_time_is_refused_before_a_run_starts(feed, unseen):
+    path = write_netcdf(feed.folder / "a.nc", unseen[:20])
+    with netCDF4.Dataset(path, "a") as file:
+        file["time"].units = "convective"
+    feed.to_end(path, "--speed", 0, code=1)
+    assert "counts time in 'convective' and the model in 's'" in feed.log
+    assert "--rate" in feed.log
+    assert feed.server.http.get(f"/v1/runs/{feed.run}").status_code == 404
+    assert not list((feed.folder / "spool").iterdir())
+    feed.to_end(path, "--speed", 0, "--rate", RATE)
+    assert "Error over 20 frames" in feed.log
 
 
 def test_a_serial_port(feed, lines, samples):

@@ -1,0 +1,95 @@
+"""`flumecast feed`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from flumecast.cli.feed.recordings import open_recording, replay_recording
+from flumecast.cli.feed.session import Destination, FeedSession
+from flumecast.cli.files import read_calibration
+from flumecast.cli.flags import with_log_options, with_read_options
+from flumecast.cli.terminal import tell
+from flumecast.errors import FlumecastError
+from flumecast.feed.live import feed_live
+from flumecast.feed.logs import feed_logs
+from flumecast.feed.pacing import Pace
+from flumecast.field_options import ReadOptions
+from flumecast.instruments.live import ClockChoice
+from flumecast.instruments.options import LogOptions
+from flumecast.instruments.sources.opening import is_live
+from flumecast.progress import ERASE_TO_LINE_END
+
+SPOOL = Path(typer.get_app_dir("flumecast"), "spool")
+SOURCES = (
+    "Live lines: - (standard input), tail:FILE, serial:DEVICE@BAUD, tcp:PORT, udp:PORT; several are merged. "
+    "Or probe logs to replay. Or a PIV recording, to replay as the model's probes would see it."
+)
+
+
+@with_log_options
+@with_read_options
+def command(
+    sources: Annotated[list[str], typer.Argument(help=SOURCES)],
+    url: Annotated[str, Option(envvar="FLUMECAST_URL", help="The server.")] = "http://127.0.0.1:8000",
+    run: Annotated[str | None, Option(help="The run to start or carry on. Default: the date and time.")] = None,
+    model: Annotated[str | None, Option(help="The model, if the server has several.")] = None,
+    token: Annotated[str | None, Option(envvar="FLUMECAST_TOKEN", help="The server's token, if it has one.")] = None,
+    calibration: Annotated[Path | None, Option(help="A file from `flumecast check --calibrate`.")] = None,
+    speed: Annotated[float, Option(min=0, help="Of a replay, as a multiple of its own; 0 is flat out.")] = 1,
+    hz: Annotated[float | None, Option(min=0, help="Replay about this many frames a second instead.")] = None,
+    noise: Annotated[float, Option(min=0, help="Noise to add to a recording's samples, in its units.")] = 0,
+    clock: Annotated[ClockChoice, Option(help="Time live lines by their own times, or as they arrive.")] = "auto",
+    stop_after_idle: Annotated[float | None, Option(min=0, help="End after this many seconds without a line.")] = None,
+    spool: Annotated[
+        Path, Option(envvar="FLUMECAST_SPOOL", help="The folder for samples that the server has not acknowledged.")
+    ] = SPOOL,
+    *,
+    read: ReadOptions,
+    log: LogOptions,
+) -> None:
+    """Send probe samples to a server. A restart of either end loses none: run the same command again."""
+    live = _are_live(sources)
+    if run and "/" in run:
+        raise FlumecastError(f"{run!r} cannot name a run. Use letters, digits, dots, hyphens and underscores.")
+    if not all(map(math.isfinite, (speed, noise, hz or 0))):
+        raise FlumecastError("--speed, --hz and --noise must be finite.")
+    paths = [] if live else [Path(source) for source in sources]
+    recording = open_recording(paths, read) if paths else None
+    if recording is None:
+        log = _with_rate_of(read, log, sources[0])
+    destination = Destination(url=url, run=run, model=model, token=token)
+    correction = read_calibration(calibration)
+
+    with FeedSession(destination, spool, sources, read.frames) as session:
+        score = ""
+        if recording is not None:
+            score = replay_recording(session, recording, correction, speed=speed, hz=hz, noise=noise)
+        else:
+            with session.sending("ack", correction) as sender:
+                if live:
+                    feed_live(sender, sources, log, tell, clock=clock, idle_seconds=stop_after_idle or math.inf)
+                else:
+                    feed_logs(sender, paths, log, tell, Pace.for_model(sender.feeder.hello, speed, hz))
+    typer.echo(f"{session.outcome}{score}{ERASE_TO_LINE_END}")
+
+
+def _are_live(sources: list[str]) -> bool:
+    """Refuses a mixture of live sources and files."""
+    n_live = sum(map(is_live, sources))
+    if 0 < n_live < len(sources):
+        raise FlumecastError("Give either live sources or files to replay. tail:FILE follows a file as a live source.")
+    if len(set(sources)) < len(sources):
+        raise FlumecastError("A source is given twice.")
+    return n_live > 0
+
+
+def _with_rate_of(read: ReadOptions, log: LogOptions, source: str) -> LogOptions:
+    """Of the flags for PIV recordings, lines of samples take only --rate, as --log-rate."""
+    if misplaced := read.model_fields_set - {"rate"}:
+        raise FlumecastError(f"`{min(misplaced)}=` is for PIV recordings, and {source} is none.")
+    if read.rate and not log.log_rate:
+        return log.model_copy(update={"log_rate": (str(read.rate),)})
+    return log

@@ -1,0 +1,1 @@
+"""What each instrument's header says about the table below it: one file a maker."""
