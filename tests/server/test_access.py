@@ -11,9 +11,9 @@ from websockets.exceptions import InvalidStatus
 
 from flumecast.client import Feeder
 from flumecast.errors import FlumecastError
-from flumecast.server.access import Tokens
 from flumecast.server.settings import Settings
-from support.servers import Server, serving
+from flumecast.server.tokens import Tokens
+from support.servers import ServerProcess, serving
 from support.sockets import opened, refusal
 
 SECRET = "open-sesame"
@@ -55,9 +55,9 @@ def test_a_socket_must_come_from_the_servers_own_page(server, run):
 
 
 def test_off_loopback_a_token_is_generated_and_kept(tmp_path):
-    assert Tokens(Settings(models=tmp_path, data=tmp_path)).role("") == "write"
+    assert Tokens(Settings(models=tmp_path, data=tmp_path)).rights("") == "write"
     first, again = (Tokens(Settings(models=tmp_path, data=tmp_path, host="0.0.0.0", token="")) for _ in range(2))
-    assert [again.role(token) for token in (first.write, first.read, "", "é")] == ["write", "read", "none", "none"]
+    assert [again.rights(token) for token in (first.write, first.read, "", "é")] == ["write", "read", "none", "none"]
     assert len(first.write) > 40
     assert (tmp_path / "token").stat().st_mode & 0o077 == 0
 
@@ -96,13 +96,13 @@ def test_the_read_token_only_reads(guarded):
 
 
 def test_limits_refuse_watchers_and_runs_but_watchers_never_lock_out_a_feeder(guarded):
-    own = {"headers": bearer(SECRET)}
-    with opened(guarded, "run", "watch", **own), opened(guarded, "run", "watch", **own):
-        assert "--max-watchers" in refusal(guarded, "run", "watch", **own)["message"]
+    as_writer = {"headers": bearer(SECRET)}
+    with opened(guarded, "run", "watch", **as_writer), opened(guarded, "run", "watch", **as_writer):
+        assert "--max-watchers" in refusal(guarded, "run", "watch", **as_writer)["message"]
         for name in ("run", "second", "third"):
-            with opened(guarded, name, **own):
+            with opened(guarded, name, **as_writer):
                 pass
-    assert "--max-runs" in refusal(guarded, "fourth", **own)["message"]
+    assert "--max-runs" in refusal(guarded, "fourth", **as_writer)["message"]
 
 
 def test_tls(models, tmp_path, samples, monkeypatch):
@@ -111,7 +111,7 @@ def test_tls(models, tmp_path, samples, monkeypatch):
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     subject = "-subj /CN=rig -addext subjectAltName=IP:127.0.0.1 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
     subprocess.run(["openssl", "req", "-x509", "-nodes", *subject.split(), "-keyout", key, "-out", cert], check=True)
-    with Server(models, tmp_path / "data", "--tls-cert", cert, "--tls-key", key) as server:
+    with ServerProcess(models, tmp_path / "data", "--tls-cert", cert, "--tls-key", key) as server:
         with pytest.raises(FlumecastError, match="certificate"), Feeder(server.url, "run"):
             pass
         monkeypatch.setenv("SSL_CERT_FILE", str(cert))

@@ -12,7 +12,8 @@ from flumecast.errors import FlumecastError
 
 
 def test_a_run_as_netcdf_while_the_server_runs(server, recorded, model, samples, fields, tmp_path):
-    command("recorded", path := tmp_path / "run.nc", server.data, uncertainty=True)
+    path = tmp_path / "run.nc"
+    command("recorded", path, server.data, uncertainty=True)
     with xarray.open_dataset(path, decode_timedelta=False) as dataset:
         assert_allclose(np.stack([dataset.u, dataset.v], 1), fields, atol=1e-5)
         assert_allclose(dataset.uncertainty_v, model.uncertainty(samples)[:, 1], atol=1e-5)
@@ -33,14 +34,16 @@ def edited(bundle, folder, edit):
     folder.mkdir()
     for file in bundle.glob("*.onnx"):
         (folder / file.name).write_bytes(file.read_bytes())
-    edit(manifest := json.loads((bundle / "manifest.json").read_text()))
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    edit(manifest)
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return folder
 
 
 def test_another_model_finds_its_probes_by_place(server, recorded, bundle, model, samples, tmp_path):
     other = edited(bundle, tmp_path / "other", lambda manifest: manifest["channels"].reverse())
-    command("recorded", path := tmp_path / "run.nc", server.data, to=9, model=other)
+    path = tmp_path / "run.nc"
+    command("recorded", path, server.data, to=9, model=other)
     with xarray.open_dataset(path, decode_timedelta=False) as dataset:
         assert_allclose(dataset.u, model.reconstruct(samples[:10, ::-1])[:, 0], atol=1e-5)
     moved = edited(bundle, tmp_path / "moved", lambda manifest: manifest["channels"][0].update(x=model.x[0] - 1))

@@ -35,7 +35,8 @@ def test_streamed_fields_are_the_librarys_however_the_stream_is_cut(server, run,
 
 
 def test_json_without_seq_or_time_is_numbered_at_the_rate(server, run, model, samples):
-    rate, values = 2 * model.rate, samples[:20].copy()
+    rate = 2 * model.rate
+    values = samples[:20].copy()
     values[5, 1] = np.nan
     with opened(server, run, reply="coefficients", rate=rate) as feeder:
         for row in values.tolist():
@@ -112,8 +113,11 @@ def test_noise_between_numbered_samples_costs_none_of_them(server, run, samples)
 
 
 def test_bad_records_in_a_batch_spare_the_rest(server, run, model, samples):
-    seqs, t, values = [0, 1, 2, 3, 2**63, 5, 6, 7, 10], np.arange(9) / model.rate, samples[:9].copy()
-    values[1, 0], t[6:8] = np.inf, t[5]
+    seqs = [0, 1, 2, 3, 2**63, 5, 6, 7, 10]
+    t = np.arange(9) / model.rate
+    values = samples[:9].copy()
+    values[1, 0] = np.inf
+    t[6:8] = t[5]
     with opened(server, run, reply="field") as feeder:
         feeder.send(records(seqs, t, values))
         frames = feeder.until_ack(10).until_frame(10)

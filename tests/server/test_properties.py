@@ -21,7 +21,8 @@ ANY_JSON = st.recursive(
 
 def messages(channels):
     values = st.lists(st.floats(-3, 3, width=32) | st.floats(width=32), min_size=channels, max_size=channels)
-    seq, t = st.integers(0, 30), st.floats(0, 10) | st.floats()
+    seq = st.integers(0, 30)
+    t = st.floats(0, 10) | st.floats()
     record = st.tuples(seq | st.integers(2**53, 2**64 - 1), t, values)
     kinds = st.sampled_from(["sample", "seen", "auth", "calibration"])
     extras = {"seq": seq | ANY_JSON.filter(lambda seq: not isinstance(seq, int | float)), "t": t | ANY_JSON}
@@ -37,7 +38,8 @@ def messages(channels):
 @settings(max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_whatever_is_sent_each_seq_ends_as_one_sample_or_one_gap(server, samples, data):
-    path = f"/v1/runs/{(run := uuid.uuid4().hex)}"
+    run = uuid.uuid4().hex
+    path = f"/v1/runs/{run}"
     with opened(server, run, reply="coefficients") as feeder:
         for message in data.draw(st.lists(messages(samples.shape[1]), max_size=12)):
             feeder.send(message)

@@ -30,7 +30,8 @@ def integrity(server, run):
 
 
 def test_twenty_kills_lose_and_double_nothing(models, tmp_path, model, many):
-    chance, done, frames = random.Random(0), threading.Event(), []
+    chance = random.Random(0)
+    done = threading.Event()
 
     def feed():
         seq = 0
@@ -38,7 +39,8 @@ def test_twenty_kills_lose_and_double_nothing(models, tmp_path, model, many):
             seq = feeder.send(many[seq % 50_000 : seq % 50_000 + 2]) + 1
 
     with serving(models, tmp_path) as server, Feeder(server.url, "run", reply="coefficients", patience=None) as feeder:
-        (feeding := threading.Thread(target=feed)).start()
+        feeding = threading.Thread(target=feed)
+        feeding.start()
         try:
             for _ in range(20):
                 before = feeder.acked
@@ -63,8 +65,10 @@ def test_twenty_kills_lose_and_double_nothing(models, tmp_path, model, many):
 def test_after_sigterm_everything_reads_as_it_was_streamed(models, tmp_path, model, samples):
     names = [channel.name for channel in model.channels]
     probes = [{"channels": names[:1], "offset": [0.5], "gain": [2]}]
-    calibration, raw = Calibration(channels=names, probes=probes), samples.copy()
-    raw[60:, 0], raw[30:40, 2] = raw[60:, 0] / 2 + 0.5, np.nan
+    calibration = Calibration(channels=names, probes=probes)
+    raw = samples.copy()
+    raw[60:, 0] = raw[60:, 0] / 2 + 0.5
+    raw[30:40, 2] = np.nan
     t = np.cumsum(np.random.default_rng(0).uniform(0.3, 1.2, len(raw))) / model.rate
     expected = model.reconstruct(np.concatenate([raw[:60], calibration.apply(raw[60:])]), t)
     with serving(models, tmp_path) as server:
@@ -87,12 +91,12 @@ def test_after_sigterm_everything_reads_as_it_was_streamed(models, tmp_path, mod
 
 
 def test_a_run_outlives_its_model_and_a_reload_affects_only_new_runs(bundle, tmp_path, model, samples, fields):
-    shutil.copytree(bundle, folder := tmp_path / "models" / "flow")
+    folder = shutil.copytree(bundle, tmp_path / "models" / "flow")
     with serving(folder.parent, tmp_path / "data") as server:
         with opened(server, "old") as feeder:
             feeder.until_ack(feeder.feed(samples[:50]))
         (folder / "manifest.json").write_text((folder / "manifest.json").read_text() + "\n")
-        shutil.copytree(bundle, broken := folder.with_name("broken"))
+        broken = shutil.copytree(bundle, folder.with_name("broken"))
         next(broken.glob("*.onnx")).write_bytes(b"cut short")
         reloaded = server.http.post("/v1/models/reload").json()
         assert (reloaded["models"], list(reloaded["refused"])) == (["flow"], ["broken"])

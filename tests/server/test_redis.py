@@ -33,7 +33,8 @@ def owner(models, tmp_path, redis):
 
 @pytest.fixture
 def replica(tmp_path, redis):
-    (empty := tmp_path / "no-models").mkdir()
+    empty = tmp_path / "no-models"
+    empty.mkdir()
     with serving(empty, tmp_path / "replica", "--redis", redis.url) as server:
         yield server
 

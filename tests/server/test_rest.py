@@ -47,7 +47,8 @@ def test_formats_by_name_or_accept(server, recorded, fields, form, media, read):
 
 @pytest.mark.parametrize("engine", ["netcdf4", "scipy"])
 def test_netcdf(server, recorded, model, fields, tmp_path, engine):
-    (path := tmp_path / "one.nc").write_bytes(server.http.get(f"{recorded}/snapshot?format=nc&seq=5").content)
+    path = tmp_path / "snapshot.nc"
+    path.write_bytes(server.http.get(f"{recorded}/snapshot?format=nc&seq=5").content)
     with xarray.open_dataset(path, engine=engine) as dataset:
         assert_allclose([dataset.u, dataset.v], fields[5], atol=1e-5)
         assert_array_equal(dataset.x, model.x)
@@ -55,7 +56,8 @@ def test_netcdf(server, recorded, model, fields, tmp_path, engine):
 
 
 def test_vtk(server, recorded, model, fields):
-    content, count = server.http.get(f"{recorded}/snapshot?format=vtk").content, fields[0, 0].size
+    content = server.http.get(f"{recorded}/snapshot?format=vtk").content
+    count = fields[0, 0].size
     assert f"DIMENSIONS {len(model.x)} {len(model.y)} 1".encode() in content
     vectors = np.frombuffer(content.partition(b"VECTORS velocity float\n")[2], ">f4", 3 * count)
     assert_allclose(vectors.reshape(-1, 3).T[:2], fields[-1].reshape(2, -1), atol=1e-5)
@@ -66,7 +68,8 @@ def test_png_is_upright_with_solids_transparent(server, recorded, model, fields)
     rows, columns = (
         np.linspace(0, n - 1, m).round().astype(int) for n, m in zip(image.size[::-1], fields.shape[2:], strict=True)
     )
-    shades, values = np.array(image)[np.ix_(rows[::-1], columns)], speed(model.grid, fields[-1])
+    shades = np.array(image)[np.ix_(rows[::-1], columns)]
+    values = speed(model.grid, fields[-1])
     assert image.width / image.height == pytest.approx(np.ptp(model.x) / np.ptp(model.y), rel=0.01)
     assert_array_equal(shades == image.info["transparency"], np.isnan(values))
     assert np.corrcoef(shades[shades > 0], values[shades > 0])[0, 1] > 0.99
@@ -129,7 +132,8 @@ def test_samples_and_series_over_an_interval(server, recorded, model, samples, f
 
 def test_statistics_equal_those_of_the_fields(server, recorded, fields):
     reply = server.http.get(f"{recorded}/statistics?from=20&to=150").json()
-    layers, (u, v) = dict(zip(reply["layers"], numbers(reply["field"]), strict=True)), fields[20:151].swapaxes(0, 1)
+    layers = dict(zip(reply["layers"], numbers(reply["field"]), strict=True))
+    u, v = fields[20:151].swapaxes(0, 1)
     assert reply["frames"] == 131
     assert_allclose(layers["mean_u"], u.mean(0), atol=1e-4)
     assert_allclose(layers["rms_v"], v.std(0), atol=1e-4)
@@ -137,7 +141,8 @@ def test_statistics_equal_those_of_the_fields(server, recorded, fields):
 
 
 def test_posted_samples_are_reconstructed(server, model, samples):
-    values, t = samples[:6].astype(float), np.arange(6) * 0.7 / model.rate
+    values = samples[:6].astype(float)
+    t = np.arange(6) * 0.7 / model.rate
     values[2, 0] = np.nan
     body = {"samples": np.where(np.isnan(values), None, values).tolist(), "t": t.tolist()}
     reply = server.http.post("/v1/models/flow/reconstruct", json=body).json()
@@ -166,7 +171,8 @@ def test_model_details_and_files(server, model, bundle):
 
 
 def test_runs_are_listed_annotated_and_deleted(server, run, recorded, samples):
-    path, notes = f"/v1/runs/{run}", "<b>α = 22°</b>'; DROP TABLE run"  # noqa: RUF001
+    path = f"/v1/runs/{run}"
+    notes = "<b>α = 22°</b>'; DROP TABLE run"  # noqa: RUF001
     with opened(server, run) as feeder, opened(server, run, "watch") as watcher:
         feeder.until_ack(feeder.feed(samples[:5]))
         assert server.http.patch(path, json={"notes": notes}).json()["notes"] == notes
@@ -184,7 +190,8 @@ def test_runs_are_listed_annotated_and_deleted(server, run, recorded, samples):
 
 
 def test_oversized_requests_are_refused(server, samples):
-    path, json = "/v1/models/flow/reconstruct", {"Content-Type": "application/json"}
+    path = "/v1/models/flow/reconstruct"
+    json = {"Content-Type": "application/json"}
     assert server.http.post(path, json={"samples": [samples[0].tolist()] * 10_001}).status_code == 413
     for content in (b" " * (2**24 + 1), iter([b" " * 2**20] * 17)):
         assert server.http.post(path, content=content, headers=json).json()["code"] == "too_large"

@@ -12,6 +12,7 @@ expect.set_options(timeout=30_000)
 
 @contextmanager
 def chromium():
+    """A headless browser."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[*FLAGS, "--disable-lcd-text"])
         yield browser
@@ -30,4 +31,5 @@ def tab(browser, **options):
 
 
 def wait_for_state(page, state):
+    """Such as "live", "paused" or "stopped"."""
     expect(page.locator("body")).to_have_attribute("data-state", state)

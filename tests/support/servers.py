@@ -24,16 +24,19 @@ def eventually(probe, seconds=30):
 
 
 class Process:
-    """Can be stopped and started again on the same port."""
+    """A context that calls its subclass's `start`. It can be stopped and started again on the same port."""
 
     def __init__(self, env=None):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("FLUMECAST_")}
-        self.port, self.process, self._env = 0, None, inherited | (env or {})
+        self.port = 0
+        self.process = None
+        self._env = inherited | (env or {})
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
 
     @property
     def log(self):
+        """All that it has printed."""
         return self._log.read_text()
 
     def launch(self, command, ready):
@@ -49,10 +52,12 @@ class Process:
         return eventually(started, 90)
 
     def kill(self):
+        """As a crash would."""
         self.process.kill()
         self.process.wait()
 
     def stop(self):
+        """By SIGTERM. Gives the exit code."""
         self.process.terminate()
         return self.process.wait(30)
 
@@ -70,7 +75,9 @@ class Process:
         self._folder.cleanup()
 
 
-class Server(Process):
+class ServerProcess(Process):
+    """`flumecast serve`. Once started, it has a `url`, and `ws` for its sockets."""
+
     def __init__(self, models, data, *options, env=None):
         super().__init__(env)
         self.data = Path(data)
@@ -79,14 +86,15 @@ class Server(Process):
     def start(self):
         """The port is listening by the time it is printed."""
         scheme, port = self.launch([*self._command, "--port", self.port], r" at (https?)://\S+:(\d+),").groups()
-        self.port, self.url = int(port), f"{scheme}://127.0.0.1:{port}"
+        self.port = int(port)
+        self.url = f"{scheme}://127.0.0.1:{port}"
         self.ws = self.url.replace("http", "ws")
 
 
 @contextmanager
 def serving(models, data, *options, env=None):
     """`flumecast serve`, with an HTTP client as `.http`. A traceback in its log fails the test."""
-    with Server(models, data, *options, env=env) as server:
+    with ServerProcess(models, data, *options, env=env) as server:
         limits = httpx.Limits(keepalive_expiry=2)  # under the server's own, so no request meets a closing socket
         with httpx.Client(base_url=server.url, trust_env=False, timeout=60, limits=limits) as server.http:
             yield server

@@ -16,16 +16,23 @@ from websockets.uri import parse_uri
 
 
 def records(seqs, times, values):
+    """Binary samples."""
     rows = zip(seqs, times, values, strict=True)
     return b"".join(struct.pack(f"<Qd{len(row)}f", seq, t, *row) for seq, t, row in rows)
 
 
-class Raw:
+class RawSocket:
+    """Keeps what it has read: the `hello`, the seq `acked`, the `frames`, and all other `notices`."""
+
     def __init__(self, connection):
-        self.connection, self.hello = connection, None
-        self.notices, self.frames, self.acked = [], [], -1
+        self.connection = connection
+        self.hello = None
+        self.notices = []
+        self.frames = []
+        self.acked = -1
 
     def send(self, message):
+        """A dict goes as JSON."""
         self.connection.send(json.dumps(message) if isinstance(message, dict) else message)
 
     def feed(self, values, first=0, t=None):
@@ -35,10 +42,13 @@ class Raw:
         return seqs[-1]
 
     def read(self):
+        """One message."""
         message = self.connection.recv(30)
         if isinstance(message, bytes):
             self.frames.append(self._frame(message))
-        elif (notice := json.loads(message))["type"] == "hello":
+            return
+        notice = json.loads(message)
+        if notice["type"] == "hello":
             self.hello = notice
         elif notice["type"] == "ack":
             self.acked = notice["seq"]
@@ -46,6 +56,7 @@ class Raw:
             self.notices.append(notice)
 
     def until(self, condition):
+        """Reads until `condition()` holds. Gives itself."""
         while not condition():
             self.read()
         return self
@@ -54,14 +65,17 @@ class Raw:
         return self.until(lambda: self.acked >= seq)
 
     def until_frame(self, seq):
+        """Gives all the frames so far."""
         return self.until(lambda: self.frames and self.frames[-1].seq >= seq).frames
 
     def until_closed(self):
+        """Gives the close code."""
         with pytest.raises(ConnectionClosed) as closed:
             self.until(lambda: False)
         return closed.value.rcvd.code
 
     def said(self, kind):
+        """The notices of this type."""
         return [notice for notice in self.notices if notice["type"] == kind]
 
     def _frame(self, message):
@@ -76,14 +90,17 @@ class Raw:
 
 
 def address(server, run, route, query):
-    return f"{server.ws}/v1/runs/{run}/{route}?{urlencode({k.rstrip('_'): v for k, v in query.items()}, doseq=True)}"
+    """In `query`, `from_` stands for `from`."""
+    parameters = urlencode({name.rstrip("_"): value for name, value in query.items()}, doseq=True)
+    return f"{server.ws}/v1/runs/{run}/{route}?{parameters}"
 
 
 @contextmanager
 def opened(server, run, route="feed", *, greeted=True, headers=None, **query):
+    """A `RawSocket`, which has read its hello if it is `greeted`."""
     options = {"proxy": None, "max_size": None, "max_queue": None, "additional_headers": headers}
     with connect(address(server, run, route, query), **options) as connection:
-        raw = Raw(connection)
+        raw = RawSocket(connection)
         if greeted:
             raw.read()
             assert raw.hello, raw.notices

@@ -29,10 +29,13 @@ def shares(axis, at):
 
 
 def shown_seq(page):
+    """That of the frame on show."""
     return int(page.locator("#clock").inner_text().partition("#")[2].replace(",", ""))
 
 
 class Demo(Process):
+    """`flumecast demo`. Once started, it has a `url`."""
+
     COMMAND = (sys.executable, "-m", "flumecast", "demo")
 
     def __init__(self, *options, env=None):
@@ -47,7 +50,9 @@ class Trickle:
     """Change `alter` to spoil the readings; clear `flowing` to fall silent with the socket open."""
 
     def __init__(self):
-        self.alter, self.flowing, self.done = lambda sample: sample, threading.Event(), threading.Event()
+        self.alter = lambda sample: sample
+        self.flowing = threading.Event()
+        self.done = threading.Event()
         self.flowing.set()
 
 

@@ -33,7 +33,8 @@ def test_pixels_match_the_snapshot_in_value_and_orientation(page, server, model,
     frame = snapshot(server, run, "u,v,speed,vorticity,uncertainty")
     u, v, speed, vorticity, *spread = frame["field"]
     layers = {"v": v, "speed": speed, "vorticity": vorticity, "u-fluctuation": u - model.mean(0)[0]}
-    across, up = shares(frame["x"], frame["x"]), shares(frame["y"], frame["y"])
+    across = shares(frame["x"], frame["x"])
+    up = shares(frame["y"], frame["y"])
     for layer, values in (layers | {"uncertainty": np.hypot(*spread)}).items():
         page.locator(f"#layers [value={layer}]").check()
         expect(page.locator(".bar-label")).to_contain_text(layer.replace("-fluctuation", "\N{PRIME}"))
@@ -54,7 +55,8 @@ def test_pixels_match_the_snapshot_in_value_and_orientation(page, server, model,
 def test_axes_probes_and_the_read_out_agree_with_the_grid(page, server, model, run, height):
     page.set_viewport_size({"width": 1366, "height": height})
     open_frame(page, server, run, layer="u")
-    frame, box = snapshot(server, run, "u"), page.locator(".plot").bounding_box()
+    frame = snapshot(server, run, "u")
+    box = page.locator(".plot").bounding_box()
 
     def on_screen(x, y):
         up = shares(frame["y"], y)
@@ -62,8 +64,8 @@ def test_axes_probes_and_the_read_out_agree_with_the_grid(page, server, model, r
         return box["x"] + shares(frame["x"], x) * box["width"], box["y"] + down * box["height"]
 
     def centre(locator):
-        own = locator.bounding_box()
-        return own["x"] + own["width"] / 2, own["y"] + own["height"] / 2
+        outline = locator.bounding_box()
+        return outline["x"] + outline["width"] / 2, outline["y"] + outline["height"] / 2
 
     assert np.ptp(on_screen([0, 1], [0, 1]), axis=1).std() < 0.005 * np.ptp(on_screen([0, 1], 0)[0]), "true aspect"
     for axis, side in enumerate("xy"):
@@ -90,7 +92,8 @@ def test_arrows_follow_the_flow(page, server, run, downwards):
     canvas = page.locator(".plot canvas")
     pen, size = canvas.evaluate("canvas => [canvas.pen, [canvas.width, canvas.height]]")
     tails, tips = np.reshape(pen, (-1, 5, 2)).swapaxes(0, 1)[:2]
-    frame, (across, down) = snapshot(server, run, "u,v"), ((tails + tips) / 2 / size).T
+    frame = snapshot(server, run, "u,v")
+    across, down = ((tails + tips) / 2 / size).T
     columns = abs(shares(frame["x"], frame["x"]) - across[:, None]).argmin(1)
     rows = abs(shares(frame["y"], frame["y"]) - (down if downwards > 0 else 1 - down)[:, None]).argmin(1)
     for drawn, true in zip((tips - tails).T, frame["field"][:, rows, columns] * [[1], [downwards]], strict=True):

@@ -65,9 +65,8 @@ def test_a_picture_looks_live_only_while_it_is(page, models, model, readings, tm
             eventually(lambda: shown_seq(page) > before)
         wait_for_state(page, "stopped")
         page.close()
-    page.errors[:] = [
-        error for error in page.errors if "net::ERR_" not in error
-    ]  # the browser's own, while it was down
+    # The browser's own errors, while the server was down.
+    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
 
 
 def test_a_dead_probe_and_a_flow_out_of_range_are_shown(page, server, model, readings):
@@ -89,7 +88,8 @@ def test_pausing_holds_the_picture_while_the_feed_goes_on(page, server, model, r
         wait_for_state(page, "live")
         page.keyboard.press("Space")
         wait_for_state(page, "paused")
-        held, pixels = shown_seq(page), canvas_pixels(page)
+        held = shown_seq(page)
+        pixels = canvas_pixels(page)
         eventually(lambda: server.http.get("/v1/runs/pause").json()["last_seq"] > held + 25)
         assert shown_seq(page) == held
         np.testing.assert_array_equal(canvas_pixels(page), pixels)

@@ -1,120 +1,196 @@
-"""Writes fields to NetCDF block by block, so that memory does not grow with the recording."""
+"""Every NetCDF file that flumecast writes: one field in memory, or any number on disk, block by block.
+
+They are labelled as the Datasets of `Model.reconstruct` are. Which way y points is the global attribute
+`y_direction`, never CF's `positive`: that declares a vertical axis, which VTK's reader then shifts.
+"""
 
 import os
+import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from flumecast.analysis.views import LayerStack, uncertainty_layers
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Estimates, Grid, Status
+from flumecast.model import Estimates, Geometry, Model
+from flumecast.model.samples.datasets import (
+    Attributes,
+    geometry_attributes,
+    time_attributes,
+    trust_attributes,
+    unit_attribute,
+)
 
-if TYPE_CHECKING:
-    from flumecast.model import Model
+BLOCK_BYTES = 2**24  # of fields in memory at once, so that memory does not grow with the recording
+CHUNK_BYTES = 2**19  # of one variable, that HDF5 reads and writes as a whole
+MOST_FRAMES_A_CHUNK = 1024  # a chunk takes its whole size on disk, even in a short file
 
-BLOCK_BYTES = 2**24
-CHUNK_BYTES = 2**19
+_LIBRARY = threading.Lock()  # held for every call: netCDF-C and HDF5 are not thread-safe, even on different files
 
 
-def frames_per_block(grid: Grid) -> int:
+def frames_per_block(grid: Geometry) -> int:
+    """How many fields to hold in memory at once, on their way to or from a file."""
     return max(1, BLOCK_BYTES // (4 * grid.size))
+
+
+def as_netcdf(stack: LayerStack) -> bytes:
+    """A `(y, x)` variable a layer, and the facts as attributes. The format is the classic one, which needs no HDF5."""
+    import netCDF4
+
+    with _LIBRARY:
+        file = netCDF4.Dataset("field.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=0)
+        try:
+            _describe(file, stack.grid, stack.numeric_facts() | stack.text_facts())
+            attributes = _component_attributes(stack.grid)
+            for name, layer in stack.layers().items():
+                variable = file.createVariable(_legal_name(name), "f4", stack.grid.dimensions, fill_value=False)
+                variable.setncatts(attributes[name])
+                variable[:] = layer
+        finally:
+            content = file.close()
+    return bytes(content)
 
 
 @contextmanager
 def field_writer(
     path: Path,
-    grid: Grid,
+    grid: Geometry,
     time_unit: str | None,
     attrs: Mapping[str, Any] | None = None,
     extras: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Iterator[Callable[..., None]]:
-    """Yields `write(t, fields, **more)`. The file appears only once it is whole.
+    """Yields `write(t, fields, **more)`, which appends frames. The file appears only once it is whole.
 
-    `fields` is `(frame, component, y, x)`; each of `more` is `(frame,)`, `(frame, channel)` or `(frame, y, x)`, and
-    takes its attributes from `extras`.
+    `fields` is `(frame, *grid.shape)`. Each of `more` is `(frame,)`, `(frame, channel)` or shaped as one component,
+    and takes its attributes from `extras`. `attrs` are those of the whole file.
     """
-    import netCDF4
-
     if path.is_dir():
         raise FlumecastError(f"{path} is a folder. Give the name of a file, such as {path / 'fields.nc'}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    described = {name: {"units": unit} if unit else {} for name, unit in zip(grid.components, grid.units, strict=True)}
-    described["time"] = {"units": "frame"} if time_unit is None else {"units": time_unit} if time_unit else {}
-
-    def append(name: str, values: Any, start: int) -> None:
-        if name not in file.variables:
-            dims = [("time",), ("time", "channel"), ("time", "y", "x")][values.ndim - 1]
-            if "channel" in dims and "channel" not in file.dimensions:
-                file.createDimension("channel", values.shape[1])
-            chunk = (
-                min(1024, max(1, CHUNK_BYTES // values[0].nbytes), max(len(values), 1024 * (values.ndim < 3))),
-                *values.shape[1:],
-            )
-            variable = file.createVariable(name, values.dtype, dims, chunksizes=chunk, fill_value=False)
-            variable.set_var_chunk_cache(size=2 * CHUNK_BYTES)
-            variable.set_auto_maskandscale(False)
-            variable.setncatts(dict(described.get(name) or (extras or {}).get(name, {})))
-        file[name][start : start + len(values)] = values
-
-    def write(t: Floats, fields: Floats, **more: Any) -> None:
-        start = len(file.dimensions["time"])
-        components = dict(zip(grid.components, fields.swapaxes(0, 1), strict=True))
-        for name, values in {"time": np.asarray(t, float), **components, **more}.items() if len(t) else ():
-            append(name, values, start)
-
+    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    attributes = {**(extras or {}), **_component_attributes(grid), "time": time_attributes(time_unit)}
     try:
-        with netCDF4.Dataset(partial, "w") as file:
-            file.setncatts({"y_direction": "down" if grid.y_down else "up", **(attrs or {})})
-            file.createDimension("time", None)
-            for name, line in (("y", grid.y), ("x", grid.x)):
-                file.createDimension(name, len(line))
-                file.createVariable(name, "f8", (name,))[:] = line
-                file[name].setncatts({"units": grid.length_unit} if grid.length_unit else {})
-            yield write
-        partial.replace(path)
+        with closing(_GrowingFile(draft, grid, attributes)) as file:
+            file.describe(attrs or {})
+            yield file.append
+        draft.replace(path)
     except RuntimeError as error:
         if not str(error).startswith("NetCDF"):
             raise
         raise FlumecastError(f"Could not write {path} ({error}). Is the disk full?") from error
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def write_estimates(
     path: Path,
-    model: "Model",
+    model: Model,
     estimates: Iterable[Estimates],
     attrs: Mapping[str, Any] | None = None,
     spread: bool = False,
 ) -> int:
-    """Decode and write frames, each with how far it can be trusted. Returns their number."""
-    grid, count = model.grid, 0
-    extras: dict[str, dict[str, Any]] = {
-        "status": _flag_attributes([status.name.lower() for status in Status]),
-        "condition": _flag_attributes(model.conditions),
-        "misfit": {"long_name": "how unlike the training flow the samples are; over 1 is out of range"},
-        "uncertainty": {"long_name": "expected r.m.s. error of the field", "units": grid.units[0]},
-    }
-    maps = {
-        f"uncertainty_{name}": {"long_name": f"standard deviation of the error of {name}", "units": unit}
-        for name, unit in zip(grid.components, grid.units, strict=True)
+    """Decode and write frames, each with how far it can be trusted. Returns their number.
+
+    `spread` adds the standard deviation of the error at each point.
+    """
+    trust = trust_attributes(model.manifest)
+    component_attributes = _component_attributes(model.grid)
+    spread_attributes = {
+        name: {"long_name": f"standard deviation of the error of {component}", **component_attributes[component]}
+        for name, component in uncertainty_layers(model.grid).items()
     }
     attrs = {"model": model.name, "model_digest": model.digest, "lead": model.manifest.lead, **(attrs or {})}
-    step = frames_per_block(grid)
-    with field_writer(path, grid, model.time_unit, attrs, extras | maps) as write:
-        for part in (block[at : at + step] for block in estimates for at in range(0, len(block), step)):
-            more = {name: getattr(part, name) for name in extras}
+    count = 0
+    with field_writer(path, model.grid, model.time_unit, attrs, extras=trust | spread_attributes) as write:
+        for block in _in_blocks(estimates, frames_per_block(model.grid)):
+            more = {name: getattr(block, name) for name in trust}
             if spread:
-                more |= zip(maps, model.runtime.spread(part).swapaxes(0, 1), strict=True)
-            write(part.t, model.decode(part), **more)
-            count += len(part)
+                more.update(zip(spread_attributes, model.runtime.spread(block).swapaxes(0, 1), strict=True))
+            write(block.t, model.decode(block), **more)
+            count += len(block)
     return count
 
 
-def _flag_attributes(names: Iterable[str]) -> dict[str, Any]:
-    words = [name.replace(" ", "_") for name in names]
-    return {"flag_values": np.arange(len(words), dtype=np.uint8), "flag_meanings": " ".join(words)}
+class _GrowingFile:
+    """An open file whose variables lie along `time`. Each is made when its first values come."""
+
+    def __init__(self, path: Path, geometry: Geometry, attributes: Mapping[str, Mapping[str, Any]]) -> None:
+        import netCDF4
+
+        self._geometry = geometry
+        self._attributes = attributes  # by variable
+        self._variables: dict[str, Any] = {}
+        self._length = 0
+        with _LIBRARY:
+            self._file = netCDF4.Dataset(path, "w")
+
+    def describe(self, attributes: Mapping[str, Any]) -> None:
+        with _LIBRARY:
+            self._file.createDimension("time", None)
+            _describe(self._file, self._geometry, attributes)
+
+    def append(self, t: Floats, fields: Floats, **more: Any) -> None:
+        if not len(t):
+            return
+        components = dict(zip(self._geometry.components, fields.swapaxes(0, 1), strict=True))
+        with _LIBRARY:
+            for name, values in {"time": np.asarray(t, float), **components, **more}.items():
+                if name not in self._variables:
+                    self._variables[name] = self._new_variable(name, values)
+                self._variables[name][self._length : self._length + len(values)] = values
+        self._length += len(t)
+
+    def close(self) -> None:
+        with _LIBRARY:
+            self._file.close()
+
+    def _new_variable(self, name: str, values: NDArray[Any]) -> Any:
+        frames_a_chunk = min(MOST_FRAMES_A_CHUNK, max(1, CHUNK_BYTES // values[0].nbytes))
+        dimensions: tuple[str, ...] = ("time",)
+        if values.shape[1:] == self._geometry.point_shape:
+            dimensions += self._geometry.dimensions
+            frames_a_chunk = min(frames_a_chunk, len(values))  # these may be all that there are
+        elif values.ndim == 2:
+            dimensions += ("channel",)
+            if "channel" not in self._file.dimensions:
+                self._file.createDimension("channel", values.shape[1])
+        chunk = (frames_a_chunk, *values.shape[1:])
+        variable = self._file.createVariable(
+            _legal_name(name), values.dtype, dimensions, chunksizes=chunk, fill_value=False
+        )
+        variable.set_var_chunk_cache(size=2 * CHUNK_BYTES)
+        variable.set_auto_maskandscale(False)
+        variable.setncatts(dict(self._attributes.get(name, {})))
+        return variable
+
+
+def _describe(file: Any, geometry: Geometry, attributes: Mapping[str, Any]) -> None:
+    """Give a new file its global attributes, and the geometry's dimensions and coordinates."""
+    file.setncatts({**geometry_attributes(geometry), **attributes})
+    for dimension, size in zip(geometry.dimensions, geometry.point_shape, strict=True):
+        file.createDimension(dimension, size)
+    for name, (dimension, values) in geometry.coordinates().items():
+        coordinate = file.createVariable(name, "f8", (dimension,))
+        coordinate.setncatts(unit_attribute(geometry.length_unit))
+        coordinate[:] = values
+
+
+def _component_attributes(geometry: Geometry) -> dict[str, Attributes]:
+    return {name: unit_attribute(unit) for name, unit in zip(geometry.components, geometry.units, strict=True)}
+
+
+def _legal_name(name: str) -> str:
+    """NetCDF allows no slash or control character in a name, no punctuation first, and no space last."""
+    return re.sub(r"^\W|[/\x00-\x1f\x7f]| $", "_", name)
+
+
+def _in_blocks(estimates: Iterable[Estimates], size: int) -> Iterator[Estimates]:
+    for frames in estimates:
+        for start in range(0, len(frames), size):
+            yield frames[start : start + size]

@@ -2,31 +2,43 @@
 
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from flumecast.analysis.formats import vtk_of
-from flumecast.analysis.views import Cut, FieldView
+from flumecast.analysis.formats.vtk import as_vtk
+from flumecast.analysis.views import Cut, FieldView, LayerStack
 from flumecast.errors import FlumecastError
 from flumecast.model import Estimates, Model, Status
 
 
 def write_series(folder: Path, name: str, model: Model, frames: Iterable[Estimates], spread: bool) -> tuple[int, Path]:
-    """Gives the number of frames, and the file to open. The folder appears only once it is whole."""
+    """Gives the number of frames, and the file to open. The folder appears only once it is whole.
+
+    `spread` adds the standard deviation of the error at each point.
+    """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FlumecastError(f"{folder} exists. A ParaView series needs a new or an empty folder.")
-    view = FieldView(model, Cut(layers=",".join((*model.components, "uncertainty")) if spread else None))
-    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
-    files: list[dict[str, str | float]] = []
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder.absolute().parent) as scratch:
-        (draft := Path(scratch, "series")).mkdir()
-        for estimates in frames:
-            for frame, picture in view.pictures(estimates):
-                file, t = f"{name}_{len(files):06d}.vtk", float(frame.t[0])
-                (draft / file).write_bytes(vtk_of(picture, {"t": t, "status": Status(frame.status[0]).name.lower()}))
-                files.append({"name": file, "time": t})
-        (draft / f"{name}.vtk.series").write_text(json.dumps({"file-series-version": "1.0", "files": files}, indent=1))
+    layers = ",".join((*model.components, "uncertainty")) if spread else None
+    view = FieldView(model, Cut(layers=layers))
+    index_name = f"{name}.vtk.series"
+    parent = folder.absolute().parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=parent) as scratch:
+        draft = Path(scratch, "series")
+        draft.mkdir()
+        files = []
+        for number, stack in enumerate(_stacks(view, frames)):
+            file_name = f"{name}_{number:06d}.vtk"
+            (draft / file_name).write_bytes(as_vtk(stack))
+            files.append({"name": file_name, "time": stack.facts["t"]})
+        (draft / index_name).write_text(json.dumps({"file-series-version": "1.0", "files": files}, indent=1))
         if folder.exists():
             folder.rmdir()
         draft.rename(folder)
-    return len(files), folder / f"{name}.vtk.series"
+    return len(files), folder / index_name
+
+
+def _stacks(view: FieldView, frames: Iterable[Estimates]) -> Iterator[LayerStack]:
+    for estimates in frames:
+        for values, t, status in zip(view.cuts(estimates), estimates.t, estimates.status, strict=True):
+            yield LayerStack(view.grid, values, {"t": float(t), "status": Status(status).name.lower()})

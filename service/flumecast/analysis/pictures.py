@@ -8,13 +8,17 @@ from matplotlib import colormaps, patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 
+from flumecast.analysis.colours import SOLID, colour_limits, colour_map_name
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Geometry
-from flumecast.model.geometry.grid import Grid
+from flumecast.model import Geometry, Grid
 
-SOLID = "#8b9099"
-MOST_NAMED_PROBES = 30
+__all__ = ["SOLID", "colour_limits", "draw_field", "draw_probes", "with_unit"]
+
+MOST_NAMED_PROBES = 30  # more names would hide the field, and each other
+NAMED_MARKER_AREA = 36  # square points
+UNNAMED_MARKER_AREA = 9  # square points
+COLOUR_BAR_BOX = (1.03, 0, 0.035, 1)  # left, bottom, width and height, as shares of the field's box
 
 
 class Placed(Protocol):
@@ -29,17 +33,8 @@ class Placed(Protocol):
 
 
 def with_unit(name: str, unit: str | None) -> str:
+    """A label such as "u (m/s)", or the bare name if the unit is unknown."""
     return f"{name} ({unit})" if unit else name
-
-
-def colour_limits(values: Floats, signed: bool | None = None) -> tuple[float, float]:
-    """A range that a few wild values do not stretch; about zero if `signed` (by default, if both signs matter)."""
-    finite = values[np.isfinite(values)]
-    low, high = (float(end) for end in np.percentile(finite, [0.5, 99.5])) if finite.size else (0.0, 0.0)
-    reach = max(-low, high) or 1.0
-    if signed or (signed is None and min(-low, high) > 0.05 * reach):
-        return -reach, reach
-    return low, high if high > low else low + reach
 
 
 def draw_field(
@@ -54,12 +49,12 @@ def draw_field(
 ) -> QuadMesh:
     """Draw `(y, x)` values, NaN in grey. `label` names the colour bar; None leaves it out.
 
-    Limits that are symmetric about zero get a diverging map. Give panels the same `limits` to compare them.
+    `signed` is that of `colour_limits`. Give panels the same `limits` to compare them.
     """
     if not isinstance(grid, Grid):
         raise FlumecastError(f"There is no way to draw {grid.describe()}.")
     low, high = limits or colour_limits(values, signed)
-    colours = colormaps["RdBu_r" if low == -high else "viridis"].with_extremes(bad=SOLID)
+    colours = colormaps[colour_map_name(low, high)].with_extremes(bad=SOLID)
     mesh = axes.pcolormesh(grid.x, grid.y, values, cmap=colours, vmin=low, vmax=high, rasterized=True)
     axes.set_aspect("equal")
     axes.yaxis.set_inverted(grid.y_down)
@@ -68,17 +63,22 @@ def draw_field(
     axes.set_ylabel(with_unit("y", grid.length_unit), parse_math=False)
     if label is not None:
         # An inset follows the true-aspect box, so the bar is as tall as the picture.
-        bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.035, 1)))
+        bar = axes.figure.colorbar(mesh, cax=axes.inset_axes(COLOUR_BAR_BOX))
         bar.set_label(label, parse_math=False)
     return mesh
 
 
 def draw_probes(axes: Axes, channels: Iterable[Placed]) -> None:
     """Mark each probe that has a place, and name it unless there are too many to read."""
-    places = {c.probe: (c.x, c.y) for c in channels if c.x is not None and c.y is not None}
+    places = {
+        channel.probe: (channel.x, channel.y) for channel in channels if channel.x is not None and channel.y is not None
+    }
     named = len(places) <= MOST_NAMED_PROBES
     x, y = np.reshape(list(places.values()), (-1, 2)).T
-    axes.scatter(x, y, s=36 if named else 9, c="white", edgecolors="black", clip_on=False, zorder=3)
+    area = NAMED_MARKER_AREA if named else UNNAMED_MARKER_AREA
+    axes.scatter(x, y, s=area, c="white", edgecolors="black", clip_on=False, zorder=3)
+    if not named:
+        return
     halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
-    for name, place in places.items() if named else ():
+    for name, place in places.items():
         axes.annotate(name, place, (4, 4), textcoords="offset points", size=8, path_effects=halo, parse_math=False)

@@ -18,7 +18,7 @@ from flumecast.server.settings import Settings
 def _option(name: str, meaning: str) -> Any:
     """Settings holds the defaults, and reads the environment for whatever is not given here."""
     default = Settings.model_fields[name].default
-    return Option(help=meaning + ("" if default is None else f"  [default: {default}]"))
+    return Option(help=meaning if default is None else f"{meaning}  [default: {default}]")
 
 
 def command(
@@ -40,26 +40,56 @@ def command(
     max_runs: Annotated[int | None, _option("max_runs", "Runs in the data folder.")] = None,
 ) -> None:
     """Turn live probe samples into fields. Each option can also be set as FLUMECAST_NAME in the environment."""
-    try:
-        settings = Settings(**{name: value for name, value in locals().items() if value is not None})
-    except ValidationError as error:
-        raise FlumecastError(f"{explain(error)}. See `flumecast serve --help`.") from None
+    settings = _settings(
+        models=models,
+        host=host,
+        port=port,
+        data=data,
+        redis=redis,
+        redis_megabytes=redis_megabytes,
+        url=url,
+        token=token,
+        read_token=read_token,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        threads=threads,
+        provider=provider,
+        max_feeders=max_feeders,
+        max_watchers=max_watchers,
+        max_runs=max_runs,
+    )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("flumecast").setLevel(logging.INFO)
+    _serve(settings)
+
+
+def _settings(**flags: Any) -> Settings:
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        raise FlumecastError(f"{explain(error)}. See `flumecast serve --help`.") from None
+
+
+def _serve(settings: Settings) -> None:
     with ThreadPoolExecutor(1) as pool:  # the models are read and hashed while the web framework is imported
-        library = pool.submit(Library, settings)
+        loading = pool.submit(Library, settings)
         from flumecast.server.app import create_app
         from flumecast.server.process import Server
-
-    app = create_app(settings, library.result())
+    library = loading.result()
+    app = create_app(settings, library)
     server = Server(app, settings)
-    names = (
-        ", ".join(library.result().served) or f"no models yet (`flumecast train DATA -o {settings.models / 'NAME'}`)"
-    )
+
+    names = ", ".join(library.served) or f"no models yet (`flumecast train DATA -o {settings.models / 'NAME'}`)"
     print(f"Serving {names} at {server.url}, recording to {settings.data}", flush=True)
     for file in app.state.tokens.files:
-        print(f"The {'read-only ' if 'read' in file.name else ''}token is in {file}", flush=True)
+        kind = "read-only token" if "read" in file.name else "token"
+        print(f"The {kind} is in {file}", flush=True)
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
     # uvicorn raises the signal again once it has shut down, which would make a clean stop look like a failure.
-    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+    signal.signal(signal.SIGTERM, stop)
     with suppress(KeyboardInterrupt):
         server.run()

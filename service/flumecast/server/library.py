@@ -1,126 +1,125 @@
-"""The models on offer, and the copies that recorded runs are pinned to. Calls block."""
+"""The models on offer, and those that recorded runs are pinned to."""
 
 import logging
-import os
-import re
-import shutil
 import threading
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from flumecast.errors import FlumecastError
 from flumecast.model import Model, load
-from flumecast.model.bundle.folder import MANIFEST, read_bundle
+from flumecast.model.bundle.folder import MANIFEST
 from flumecast.model.inference.engine import Engine
 from flumecast.server.errors import Refusal
 from flumecast.server.settings import Settings
+from flumecast.store.errors import NotStored
+from flumecast.store.folder import is_digest, is_pinned, pin, pinned_path
 
 log = logging.getLogger("flumecast")
 
 
-def pinned_path(data: Path, digest: str) -> Path:
-    if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise Refusal("not_found", f"There is no model {digest[:100]!r}.")
-    return data / "bundles" / digest
-
-
 class Library:
+    """Calls block, and any thread may make them.
+
+    Attributes:
+        served: the models in the models' folder, by name. It is replaced and never changed, so it needs no lock.
+        problems: why each of the other folders there was refused, by name.
+    """
+
     def __init__(self, settings: Settings) -> None:
         if not settings.models.is_dir():
             raise FlumecastError(f"There is no folder {settings.models}. Give the folder that holds your models.")
         Engine(settings.threads, settings.provider)  # a wrong provider is no model's fault
         self.served: dict[str, Model] = {}
-        self.problems: dict[str, str] = {}  # the folders that were refused
+        self.problems: dict[str, str] = {}
         self._settings = settings
-        self._loaded: WeakValueDictionary[str, Model] = WeakValueDictionary()  # by digest, while anything uses it
+        self._by_digest: WeakValueDictionary[str, Model] = WeakValueDictionary()  # while anything uses them
         self._lock = threading.RLock()
         self.reload()
 
     def reload(self) -> None:
+        """Read the models' folder again."""
         with self._lock:
-            self.served, self.problems = self._load(self._folders())
+            self.served, self.problems = self._load_all(self._folders())
 
     def named(self, name: str | None) -> Model:
-        """A model trained since the last reload is picked up here."""
+        """The model of this name, or else the only one. One that is new since the last reload is picked up here."""
         if name not in self.served:
-            with self._lock:
-                known = self.served.keys() | self.problems.keys()
-                found, problems = self._load({n: path for n, path in self._folders().items() if n not in known})
-                self.served, self.problems = self.served | found, self.problems | problems
-        served, offer = self.served, f"This server has: {', '.join(self.served) or 'none'}."
-        if name is None and len(served) != 1:
-            raise FlumecastError(f"Say which model to use, with ?model=NAME. {offer}")
+            self._load_new()
+        served = self.served
+        offer = f"This server has: {', '.join(served) or 'none'}."
+        if name is None:
+            if len(served) != 1:
+                raise FlumecastError(f"Say which model to use, with ?model=NAME. {offer}")
+            return next(iter(served.values()))
         if name in self.problems:
             raise Refusal("not_found", f"{self.problems[name]} Then POST /v1/models/reload.")
-        if name is not None and name not in served:
+        if name not in served:
             raise Refusal("not_found", f"There is no model {name[:100]!r}. {offer}")
-        return served[name] if name else next(iter(served.values()))
+        return served[name]
 
     def find(self, key: str) -> Model:
         """By name, or by digest for a model that some run is pinned to."""
-        return self.pinned(key) if key not in self.served and re.fullmatch("[0-9a-f]{64}", key) else self.named(key)
+        return self.pinned(key) if key not in self.served and is_digest(key) else self.named(key)
 
     def pinned(self, digest: str) -> Model:
-        if (model := self._loaded.get(digest)) is None:
-            if not (folder := pinned_path(self._settings.data, digest)).is_dir():
-                raise Refusal("not_found", f"There is no model {digest} in {folder.parent}.")
-            with self._lock:
-                model = self._loaded.get(digest) or self._open(folder)
-        return model
-
-    def folder(self, model: Model) -> Path:
-        """Where its files are: the pinned copy if there is one, since the original may have been retrained."""
-        copy = pinned_path(self._settings.data, model.digest)
-        return copy if copy.is_dir() else model.path or copy
+        """The model with this digest, from memory or from the data folder."""
+        if model := self._by_digest.get(digest):
+            return model
+        folder = pinned_path(self._settings.data, digest)
+        if not folder.is_dir():
+            raise NotStored(f"There is no model {digest} in {folder.parent}.")
+        with self._lock:
+            return self._by_digest.get(digest) or self._load(folder)
 
     def pin(self, name: str | None) -> Model:
-        """The named model, with a copy in the data folder."""
-        if not self._copy(model := self.named(name)):
-            self.reload()  # it was retrained or removed before any run used it
-            if not self._copy(model := self.named(name)):
-                raise Refusal("unavailable", f"The files of the model {model.name!r} are changing. Try again.")
+        """The named model for a new run, with a copy in the data folder."""
+        data = self._settings.data
+        model = self.named(name)
+        if is_pinned(data, model.digest):
+            return model
+        with self._lock:
+            if self._is_outdated(model):
+                self.reload()
+                model = self.named(name)
+            pin(data, model)
         return model
 
-    def _copy(self, model: Model) -> bool:
-        if (copy := pinned_path(self._settings.data, model.digest)).is_dir():
+    def _is_outdated(self, model: Model) -> bool:
+        """Whether it has been retrained or removed since it was loaded."""
+        try:
+            manifest = (self._folders()[model.name] / MANIFEST).read_bytes()
+        except (KeyError, OSError):
             return True
-        with self._lock:
-            draft = copy.with_suffix(".new")
-            try:
-                draft.mkdir(parents=True, exist_ok=True)
-                for name in (MANIFEST, *model.manifest.files):
-                    with ((model.path or copy) / name).open("rb") as source, (draft / name).open("wb") as target:
-                        shutil.copyfileobj(source, target, 2**20)
-                        target.flush()
-                        os.fsync(target.fileno())
-                if read_bundle(draft).digest == model.digest and not copy.is_dir():
-                    draft.rename(copy)
-            except (FileNotFoundError, FlumecastError):
-                pass  # the original is no longer what was loaded
-            except OSError as error:
-                raise Refusal("storage", f"The model cannot be copied into the data folder: {error}.") from error
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-        return copy.is_dir()
+        return manifest != model.runtime.bundle.files[MANIFEST]
 
     def _folders(self) -> dict[str, Path]:
+        """Those that hold a model, whole or not, by name. A hidden one is still being written."""
         root = self._settings.models
         if (root / MANIFEST).exists():
             return {root.absolute().name: root}
         files = (*root.glob(f"[!.]*/{MANIFEST}"), *root.glob("[!.]*/*.onnx"))
         return {file.parent.name: file.parent for file in sorted(files)}
 
-    def _load(self, folders: dict[str, Path]) -> tuple[dict[str, Model], dict[str, str]]:
-        models, problems = {}, {}
+    def _load_new(self) -> None:
+        with self._lock:
+            seen = self.served.keys() | self.problems.keys()
+            new_folders = {name: path for name, path in self._folders().items() if name not in seen}
+            models, problems = self._load_all(new_folders)
+            self.served = self.served | models
+            self.problems = self.problems | problems
+
+    def _load_all(self, folders: dict[str, Path]) -> tuple[dict[str, Model], dict[str, str]]:
+        models = {}
+        problems = {}
         for name, folder in folders.items():
             try:
-                models[name] = self._open(folder)
+                models[name] = self._load(folder)
             except (FlumecastError, OSError) as error:
                 log.warning("%s", error)
                 problems[name] = str(error)
         return models, problems
 
-    def _open(self, folder: Path) -> Model:
+    def _load(self, folder: Path) -> Model:
         model = load(folder, self._settings.threads, self._settings.provider)
-        self._loaded[model.digest] = model
+        self._by_digest[model.digest] = model
         return model

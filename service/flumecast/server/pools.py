@@ -8,8 +8,13 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
+FEEDING_THREADS = 8  # so that runs that are fed at once seldom wait for each other
+QUERY_THREADS = 2  # few, since they take the processor from the feeds
+
 
 class Pool:
+    """Threads that are called like a function: `await pool(work, *arguments)`."""
+
     def __init__(self, name: str, threads: int) -> None:
         self._executor = ThreadPoolExecutor(threads, name)
 
@@ -18,6 +23,6 @@ class Pool:
         return asyncio.wrap_future(self._executor.submit(work, *arguments, **options))
 
 
-live = Pool("live", 8)  # estimating and decoding what has just arrived
-disk = Pool("disk", 8)  # commits, and opening runs
-query = Pool("query", 2)  # whatever viewers and REST ask for
+live = Pool("live", FEEDING_THREADS)  # estimating and decoding what has just arrived
+disk = Pool("disk", FEEDING_THREADS)  # commits, and opening runs
+query = Pool("query", QUERY_THREADS)  # whatever viewers and REST ask for

@@ -1,22 +1,18 @@
-"""What a server is told, by flags or by `FLUMECAST_*` variables, and the limits that are fixed."""
+"""What a server is told, by flags or by `FLUMECAST_*` variables. docs/deployment.md describes each setting."""
 
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from flumecast.model.inference.engine import THREADS
-
-DATA = Path("flumecast-data")
-MAX_QUERY_VALUES = 10_000_000  # numbers in one REST reply
-MAX_QUERY_FRAMES = 10_000_000  # frames worked through for one REST reply
-MAX_POINTS = 1000
-MAX_POSTED = 10_000  # samples in one stateless reconstruction
+from flumecast.model.inference.engine import CPU, THREADS
+from flumecast.store.folder import DATA
 
 
 class Settings(BaseSettings):
+    """An argument wins over the environment."""
+
     model_config = SettingsConfigDict(env_prefix="FLUMECAST_", env_ignore_empty=True, frozen=True)
 
     models: Path
@@ -31,22 +27,15 @@ class Settings(BaseSettings):
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     threads: int = Field(default=THREADS, ge=1, le=256)
-    provider: str = "CPUExecutionProvider"
+    provider: str = CPU
     max_feeders: int = Field(default=32, ge=1)
     max_watchers: int = Field(default=256, ge=1)
     max_runs: int = Field(default=100_000, ge=1)
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _consistent(self) -> Self:
         if self.tls_key and not self.tls_cert:
             raise ValueError("--tls-key needs --tls-cert")
         if self.token and self.token == self.read_token:
             raise ValueError("--read-token must differ from --token, or viewers could write")
         return self
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

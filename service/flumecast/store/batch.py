@@ -10,24 +10,26 @@ from numpy.typing import NDArray
 from flumecast.model import Estimates
 from flumecast.wire import Records, header_dtype
 
-_COLUMNS = [column.name for column in fields(Estimates)]
+_ESTIMATE_COLUMNS = [column.name for column in fields(Estimates)]
 _IN_HEADER = ("t", "misfit", "uncertainty", "scale", "history", "status", "condition", "health")
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Never empty; seqs ascend."""
+    """One frame or more, whose seqs ascend."""
 
-    samples: Records  # raw
+    samples: Records  # raw, before any calibration
     estimates: Estimates
     arrived: float | None = None  # when its first sample came, by `time.monotonic`; None if it was recomputed
 
     @property
     def first(self) -> int:
+        """The seq of its first frame."""
         return int(self.samples["seq"][0])
 
     @property
     def last(self) -> int:
+        """The seq of its last frame."""
         return int(self.samples["seq"][-1])
 
     def __len__(self) -> int:
@@ -43,29 +45,40 @@ class Batch:
         start = 0 if seq <= self.first else int(self.samples["seq"].searchsorted(np.uint64(seq)))
         return self[start : start + limit]
 
+    def until(self, seq: int) -> Self:
+        """The frames up to and including `seq`, which must not be before `first`."""
+        return self[: int(self.samples["seq"].searchsorted(np.uint64(seq), "right"))]
+
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        samples = join_samples([part.samples for part in parts])
-        return cls(samples, Estimates.join([part.estimates for part in parts]), parts[0].arrived)
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """The frames of all `batches`, in order."""
+        if len(batches) == 1:
+            return batches[0]
+        samples = join_samples([batch.samples for batch in batches])
+        return cls(samples, Estimates.join([batch.estimates for batch in batches]), batches[0].arrived)
 
     def headers(self) -> Records:
+        """The start of each frame's binary message."""
         values = self.samples["values"]
         headers = np.zeros(len(self), header_dtype(values.shape[1]))
-        headers["seq"], headers["values"] = self.samples["seq"], values
+        headers["seq"] = self.samples["seq"]
+        headers["values"] = values
         for name in _IN_HEADER:
             headers[name] = getattr(self.estimates, name)
         return headers
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {"samples": self.samples} | {name: getattr(self.estimates, name) for name in _COLUMNS}
+        """All that it holds, by name, with one row a frame."""
+        return {"samples": self.samples} | {name: getattr(self.estimates, name) for name in _ESTIMATE_COLUMNS}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], arrived: float | None = None) -> Self:
-        return cls(arrays["samples"], Estimates(*(arrays[name] for name in _COLUMNS)), arrived)
+        """The reverse of `arrays`."""
+        return cls(arrays["samples"], Estimates(**{name: arrays[name] for name in _ESTIMATE_COLUMNS}), arrived)
 
 
 def join_samples(parts: Sequence[Records]) -> Records:
     """Through bytes, since `np.concatenate` compares structured types field by field for every part."""
-    return parts[0] if len(parts) == 1 else np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)
+    if len(parts) == 1:
+        return parts[0]
+    return np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)

@@ -1,1 +1,1 @@
-"""The routes and sockets."""
+"""What clients meet: the guard, the REST routes and the sockets."""

@@ -1,62 +1,37 @@
-"""What the REST routes share: their parameters, their reply types and the choice of format."""
+"""Replies that are one field: the choice of format, and the response in it."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote
 
-from fastapi import Depends, Path, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
-from flumecast.analysis.formats import FORMATS, Facts, Format
-from flumecast.analysis.views import Picture, Query
+from flumecast.analysis.formats import WRITERS
+from flumecast.analysis.views import LayerStack
 from flumecast.server.errors import Refusal
-from flumecast.server.runs.hub import Hub
-from flumecast.server.runs.run import Run
-from flumecast.server.settings import MAX_QUERY_VALUES
-from flumecast.store.record import NAME
-from flumecast.wire import Error
+
+OCTETS = "application/octet-stream"
+MEDIA_TYPES = {  # by format; the first is the default
+    "json": "application/json",
+    "npy": "application/x-npy",
+    "csv": "text/csv",
+    "nc": "application/x-netcdf",
+    "mat": "application/x-matlab-data",
+    "vtk": "application/x-vtk",
+    "png": "image/png",
+}
+FILE_MEDIA_TYPES = [media_type for name, media_type in MEDIA_TYPES.items() if name != "json"]
+STATUS_NUMBERS = "0 ok, 1 degraded, 2 out of range, 3 no data"
 
 Number = float | None  # null where there is no fluid, or no value
-ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "Refused"},
-    "5XX": {"model": Error, "description": "The disk, Redis or the run's own server is failing"},
-    422: {"model": Error, "description": "Invalid"},
-}
-BINARY = {"schema": {"type": "string", "format": "binary"}}
-ANY_FORMAT: dict[int | str, dict[str, Any]] = {
-    200: {"content": {media: BINARY for name, (media, _) in FORMATS.items() if name != "json"}}
-}
-
-
-async def the_hub(request: Request) -> Hub:
-    hub: Hub = request.app.state.hub
-    return hub
-
-
-TheHub = Annotated[Hub, Depends(the_hub)]
-RunName = Annotated[str, Path(pattern=NAME)]
-
-
-async def _run(request: Request, run: RunName) -> AsyncIterator[Run]:
-    async with (await the_hub(request)).use(run) as opened:
-        yield opened
-
-
-TheRun = Annotated[Run, Depends(_run, scope="function")]
-
-
-class Formatted(Query):
-    format: Format | None = Field(None, description="By default, as the Accept header asks, or else JSON")
-
-
-class Page(Query):
-    offset: int = Field(0, ge=0, le=2**53)
-    limit: int = Field(100, ge=1, le=1000)
 
 
 class FieldReply(BaseModel):
+    """One field as JSON."""
+
     layers: list[str]
     units: list[str]
     x: list[float]
@@ -66,32 +41,36 @@ class FieldReply(BaseModel):
     field: list[list[list[Number]]] = Field(description="By layer, y and x")
 
 
-def chosen(request: Request, given: str | None, offered: tuple[str, ...] = tuple(FORMATS)) -> str:
+def binary_replies(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """For the OpenAPI schema: a route may answer in these types, beside any JSON."""
+    binary = {"schema": {"type": "string", "format": "binary"}}
+    return {200: {"content": dict.fromkeys(media_types, binary)}}
+
+
+def choose_format(request: Request, named: str | None, offered: Iterable[str] = MEDIA_TYPES) -> str:
     """The format that was asked for, by name or else by the Accept header."""
-    if given:
-        return given
-    names = {FORMATS[name][0]: name for name in offered}
-    for media in sorted((request.headers.get("accept") or "*/*").lower().split(","), key=_preference):
-        for known, name in names.items():
-            if fnmatchcase(known, media.partition(";")[0].strip()):
+    if named:
+        return named
+    formats = {MEDIA_TYPES[name]: name for name in offered}
+    accepted = (request.headers.get("accept") or "*/*").lower().split(",")
+    for entry in sorted(accepted, key=_rank):
+        pattern = entry.partition(";")[0].strip()
+        for media_type, name in formats.items():
+            if fnmatchcase(media_type, pattern):
                 return name
-    raise Refusal("not_acceptable", f"The Accept header allows none of {', '.join(names)}.")
+    raise Refusal("not_acceptable", f"The Accept header allows none of {', '.join(formats)}.")
 
 
-def _preference(media: str) -> tuple[float, int]:
-    quality = re.search(r";\s*q=(\d(\.\d*)?)", media)
-    return -float(quality[1]) if quality else -1, media.count("*")
+def _rank(accepted: str) -> tuple[float, int]:
+    """The highest quality comes first, and then the fewest wildcards."""
+    stated = re.search(r";\s*q=(\d(\.\d*)?)", accepted)
+    quality = float(stated[1]) if stated else 1
+    return -quality, accepted.count("*")
 
 
-def picture_response(picture: Picture, facts: Facts, form: str, name: str) -> Response:
-    media, write = FORMATS[form]
-    headers = {f"X-Flumecast-{key.title()}": str(facts[key]) for key in ("seq", "t", "status") if key in facts}
-    headers["Content-Disposition"] = f"inline; filename*=UTF-8''{quote(name, safe='')}.{form}"
-    return Response(write(picture, facts), headers=headers | {"Vary": "Accept"}, media_type=media)
-
-
-def require_size(values: int, remedy: str) -> None:
-    if values > MAX_QUERY_VALUES:
-        raise Refusal(
-            "too_large", f"The reply would hold {values:,} numbers; the limit is {MAX_QUERY_VALUES:,}. {remedy}"
-        )
+def field_response(stack: LayerStack, format_name: str, file_stem: str) -> Response:
+    """`stack` as a file, with headers that say which frame it is. This may block."""
+    headers = {f"X-Flumecast-{name.title()}": str(value) for name, value in stack.headline().items()}
+    headers["Content-Disposition"] = f"inline; filename*=UTF-8''{quote(file_stem, safe='')}.{format_name}"
+    headers["Vary"] = "Accept"
+    return Response(WRITERS[format_name](stack), headers=headers, media_type=MEDIA_TYPES[format_name])

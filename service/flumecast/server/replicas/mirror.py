@@ -2,109 +2,134 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
-import numpy as np
 from redis.exceptions import RedisError
 
 from flumecast.model import Model
-from flumecast.server.errors import Elsewhere
+from flumecast.server.errors import DELETED, Elsewhere
+from flumecast.server.replicas.layout import (
+    RUNS_KEY,
+    RedisClient,
+    entry_id,
+    parse_entry,
+    parse_listing,
+    server_key,
+    stream_key,
+)
 from flumecast.server.replicas.owners import Owners
-from flumecast.server.replicas.publisher import EVENTS, RUNS, Redis, entry_id, server_key, stream_key
+from flumecast.server.runs.recent import RecentFrames
+from flumecast.server.runs.registry import RunRegistry
 from flumecast.server.runs.run import Recall, Run
-from flumecast.store.batch import Batch
-from flumecast.store.record import Record, RunInfo
-from flumecast.wire import Error
+from flumecast.store.entries import RunInfo
+from flumecast.store.record import Record
 
-_LOOK_SECONDS = 0.25
-Drop = Callable[[Run, Error], Coroutine[Any, Any, None]]
+LOOK_SECONDS = 0.25  # between looks at the run's listing, which is renewed no oftener
+ENTRIES_A_READ = 64  # so that catching up leaves the event loop to others now and then
 
 
 class Mirror(Run):
-    def __init__(self, info: RunInfo, model: Model, redis: Redis, owners: Owners, drop: Drop) -> None:
+    """Follows the run's stream once started, and drops itself from `registry` when the run is deleted."""
+
+    def __init__(
+        self, info: RunInfo, model: Model, *, redis: RedisClient, owners: Owners, registry: RunRegistry
+    ) -> None:
         super().__init__(info, model)
-        self._info, self._redis, self._owners, self._drop = info, redis, owners, drop
-        self._alive, self._deleted = True, False
+        self._listing = info
+        self._redis = redis
+        self._owners = owners
+        self._registry = registry
+        self._is_owner_alive = True
+        self._is_deleted = False
         self._task: asyncio.Task[None] | None = None
 
     @property
     def live(self) -> bool:
-        return self._info.live and self._alive
+        return self._listing.live and self._is_owner_alive
 
     @property
     def record(self) -> Record:
-        raise Elsewhere(self.name, str(self._info.owner))
+        raise Elsewhere(self.name, str(self.owner))
 
     async def info(self) -> RunInfo:
         with suppress(RedisError):
-            await self._look()
-        return self._info.model_copy(update={"live": self.live, "fault": self.fault})
+            await self._look_at_listing()
+        return self._listing.model_copy(update={"live": self.live, "fault": self.fault})
 
     def recall(self) -> Recall:
-        return partial(self._owners.frames, self._info)
-
-    async def start(self) -> None:
-        """With all that the stream holds, which can be served even while the run's own server is down."""
-        with suppress(RedisError):
-            await self._look()
-            if entries := await self._redis.xrange(stream_key(self.name)):
-                self._restart(-1)
-            for _, fields in entries:
-                self._take(fields, None)
-            self.frames, self.arrived = 0, None
-        self._task = asyncio.create_task(self._follow())
+        return partial(self._owners.frames, self._listing)
 
     async def close(self) -> None:
         if self._task and self._task is not asyncio.current_task():
             self._task.cancel()
             await asyncio.wait([self._task])
 
+    async def start(self) -> None:
+        """With all that the stream holds, which can be served even while the run's own server is down."""
+        with suppress(RedisError):
+            await self._look_at_listing()
+            entries = await self._redis.xrange(stream_key(self.name))
+            if entries:
+                self._go_on_after(-1)
+            for _, fields in entries:
+                self._take_entry(fields, arrived=None)
+            self.frames_since_opened = 0
+            self.last_arrival = None
+        self._task = asyncio.create_task(self._follow())
+
     async def _follow(self) -> None:
         looked = time.monotonic()
-        while not self._deleted:
+        while not self._is_deleted:
             try:
-                after = entry_id(self.last_seq) if self.last_seq >= 0 else "0-0"
-                streams = await self._redis.xread({stream_key(self.name): after}, 64, int(1000 * _LOOK_SECONDS))
-                if not streams and (latest := self._info.last_seq or 0) > self.last_seq and self._info.samples:
-                    self._restart(latest)  # the stream expired, or was never caught up
-                if time.monotonic() > looked + _LOOK_SECONDS or not self.live:
+                entries = await self._next_entries()
+                if not entries and self._listing.newest_seq > self.last_seq:
+                    self._go_on_after(self._listing.newest_seq)  # the stream expired, or was never caught up
+                if time.monotonic() > looked + LOOK_SECONDS or not self.live:
                     looked = time.monotonic()
-                    await self._look()
-                for _, fields in streams[0][1] if streams else []:
-                    self._take(fields, time.monotonic())
+                    await self._look_at_listing()
+                for fields in entries:
+                    self._take_entry(fields, arrived=time.monotonic())
             except RedisError:
-                self._alive, self.fault = False, "Redis is down, so no new frames reach this replica."
-                await asyncio.sleep(_LOOK_SECONDS)
-        await self._drop(self, Error(code="deleted", message="The run was deleted."))
+                self._is_owner_alive = False
+                self.fault = "Redis is down, so no new frames reach this replica."
+                await asyncio.sleep(LOOK_SECONDS)
+        await self._registry.drop(self, DELETED)
 
-    async def _look(self) -> None:
-        text, alive = await self._redis.pipeline().hget(RUNS, self.name).exists(server_key(self._info.owner)).execute()
-        info, self._alive = text and RunInfo.model_validate_json(text), bool(alive)
-        if info and info.id == self.id:
-            self._info = info
-            self.calibration = info.calibrations[-1].calibration if info.calibrations else None
-        elif info or alive:  # else Redis has come back empty, and the run's server has yet to list it again
-            self._deleted = True
-        self.fault = self._info.fault if alive else f"The server at {self._info.owner}, which records it, is silent."
+    async def _next_entries(self) -> list[Mapping[bytes, bytes]]:
+        """Those after the newest frame, waiting a little for one."""
+        after = entry_id(self.last_seq) if self.last_seq >= 0 else "0-0"
+        streams = await self._redis.xread(
+            {stream_key(self.name): after}, count=ENTRIES_A_READ, block=int(1000 * LOOK_SECONDS)
+        )
+        return [fields for _, entries in streams or [] for _, fields in entries]
 
-    def _take(self, fields: dict[bytes, bytes], arrived: float | None) -> None:
-        if self._deleted or fields[b"id"].decode() != self.id:
+    async def _look_at_listing(self) -> None:
+        text, alive = await self._redis.pipeline().hget(RUNS_KEY, self.name).exists(server_key(self.owner)).execute()
+        listing = parse_listing(text)
+        self._is_owner_alive = bool(alive)
+        if listing and listing.id == self.id:
+            self._listing = listing
+            self.owner = listing.owner
+            self.calibration = listing.calibration
+        elif listing or alive:  # else Redis has come back empty, and the run's server has yet to list it again
+            self._is_deleted = True
+        self.fault = self._listing.fault if alive else f"The server at {self.owner}, which records it, is silent."
+
+    def _take_entry(self, fields: Mapping[bytes, bytes], arrived: float | None) -> None:
+        entry = None if self._is_deleted else parse_entry(self, fields, arrived)
+        if entry is None:
             return
-        arrays = {name: np.frombuffer(fields[name.encode()], dtype) for name, dtype in self.frame_types.items()}
-        batch = Batch.from_arrays(arrays, arrived)
-        if (since := int(fields[b"since"])) > self.last_seq + 1:
-            self._restart(since - 1)
-        batch, self.acked = batch.since(self.last_seq + 1, len(batch)), batch.last
-        events = EVENTS.validate_json(fields[b"events"])
-        self._publish(batch, [event for event in events if event.t >= batch.estimates.t[0]])
+        if entry.since > self.last_seq + 1:  # those between were trimmed from the stream
+            self._go_on_after(entry.since - 1)
+        self.acked = entry.batch.last
+        unseen = entry.batch.since(self.last_seq + 1, len(entry.batch))
+        self._publish(unseen, [event for event in entry.events if event.t >= unseen.estimates.t[0]])
 
-    def _restart(self, last_seq: int) -> None:
-        """Goes on after `last_seq`, without the frames up to it."""
-        self._recent.clear()
-        self.recent_bytes, self._recent_from = 0, last_seq + 1
-        self.last_seq = self.acked = last_seq
-        self._grown.set()
-        self._grown.clear()
+    def _go_on_after(self, seq: int) -> None:
+        """From now on, the frames up to `seq` come from the run's server."""
+        self._recent = RecentFrames(seq + 1)
+        self.last_seq = seq
+        self.acked = seq
+        self._grown.fire()

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import deque
-from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,37 +12,61 @@ from flumecast.errors import FlumecastError
 from flumecast.model import Estimates, Event, Model, Stream
 from flumecast.server import metrics, pools
 from flumecast.server.peer import Peer
-from flumecast.server.runs.run import RECENT_BYTES, Recall, Run
+from flumecast.server.runs.recent import RECENT_BYTES
+from flumecast.server.runs.run import Recall, Run
+from flumecast.server.runs.waiting import Pulse, wait_at_most
 from flumecast.store.batch import Batch, join_samples
-from flumecast.store.record import Calibrated, Changes, Lost, Record, RunInfo
+from flumecast.store.entries import Calibrated, Changes, Lost, RunInfo
+from flumecast.store.record import Record
 from flumecast.store.replay import Replay
 from flumecast.wire import Ack, Error, Records
 
 log = logging.getLogger("flumecast")
 
-STEP = 512  # samples estimated at once
-_INLINE_VALUES = 4096  # fewer than this cost less than handing them to a thread
-_MOST_UNWRITTEN = 100_000  # messages
-_RETRY_SECONDS = 0.5
+MOST_WAITING_SAMPLES = 512  # for the model; the feeder is then held back, so about this many are estimated at once
+INLINE_VALUES = 4096  # fewer than this cost less to estimate than to hand to a thread
+MOST_UNWRITTEN_ENTRIES = 100_000  # while the disk is failing; gaps take memory too, though they make no frames
+MOST_UNWRITTEN_BYTES = 4 * RECENT_BYTES  # of frames, likewise
+RETRY_SECONDS = 0.5  # between commits to a failing disk
+LEAVING_SECONDS = 0.5  # a feeder that has just closed may still have messages unread
+
+Entry = Records | Lost | Calibrated
+
+
+@dataclass(slots=True)
+class _AcceptedEntry:
+    entry: Entry
+    next_seq: int  # the run's, after this entry
+    arrived: float  # by `time.monotonic`
 
 
 class Recorder(Run):
+    """One task estimates what has been accepted, and another writes it, so frames never wait for the disk."""
+
     def __init__(self, record: Record, info: RunInfo, model: Model, committed: asyncio.Event) -> None:
         """`committed` is set after every commit."""
         super().__init__(info, model)
         self.feeder: Peer | None = None
         self.feeder_id: str | None = None
-        self.commit_pause = 0.025  # seconds; longer means fewer interruptions of the frames, and later acks
+        self.commit_pause = 0.0  # seconds between commits, which each feeder sets to suit its replies
         self.next_seq = info.next_seq  # all before it has been accepted, and is on its way to the disk
-        self._record, self._committed = record, committed
+        self._record = record
+        self._committed = committed
         self._stream: Stream | None = None
-        self._waiting: deque[tuple[Records | Lost | Calibrated, int, float]] = deque()  # with next seq and arrival
-        self._waiting_samples = 0
-        self._unwritten = Changes()
-        self._unwritten_since = 0.0
-        self._accepted = self._estimated = self._written = 0  # entries that have passed each stage
-        self._to_estimate, self._to_write, self._hurry, self._progress = (asyncio.Event() for _ in range(4))
-        self._tasks = [asyncio.create_task(self._estimate()), asyncio.create_task(self._write())]
+
+        self._waiting: deque[_AcceptedEntry] = deque()  # accepted, and not yet estimated
+        self._waiting_samples = 0  # among those; any other entry counts as one
+        self._unwritten = Changes()  # estimated, and not yet in a commit
+        self._unwritten_since = 0.0  # when the oldest of those arrived
+        self._entries_accepted = 0
+        self._entries_estimated = 0
+        self._entries_written = 0
+
+        self._to_estimate = asyncio.Event()
+        self._to_write = asyncio.Event()
+        self._hurry = asyncio.Event()  # cuts the pause between commits short
+        self._progress = Pulse()  # wakes `room` and `flush`
+        self._tasks = [asyncio.create_task(self._keep_estimating()), asyncio.create_task(self._keep_writing())]
 
     @property
     def live(self) -> bool:
@@ -54,7 +78,7 @@ class Recorder(Run):
 
     @property
     def settled(self) -> bool:
-        return self._written == self._accepted
+        return self._entries_written == self._entries_accepted
 
     async def info(self) -> RunInfo:
         info = await pools.disk(self._record.info)
@@ -64,34 +88,6 @@ class Recorder(Run):
         replay = Replay(self._record, self.model)
         return lambda first, last, limit: pools.query(replay.read, first, last, limit)
 
-    async def prepare(self) -> None:
-        """Gives the model the memory it had when the run was last fed."""
-        if self._stream is None and self.last_t is not None:
-            stream = await pools.live(Replay(self._record, self.model).resume, self.last_seq + 1, self.last_t)
-            self._stream = self._stream or stream  # a feeder that replaced this one may have got there first
-
-    def accept(self, entry: Records | Lost | Calibrated, next_seq: int) -> None:
-        self.next_seq = next_seq
-        self._waiting.append((entry, next_seq, time.monotonic()))
-        self._waiting_samples += len(entry) if isinstance(entry, np.ndarray) else 1
-        self._accepted += 1
-        self._to_estimate.set()
-
-    async def room(self) -> None:
-        """Holds the feeder back while the model or the disk is far behind."""
-        while self._waiting_samples >= STEP or self._disk_behind():
-            await self._progress.wait()
-
-    def _disk_behind(self) -> bool:
-        unwritten = self._accepted - self._written
-        return unwritten > _MOST_UNWRITTEN or (unwritten > 0 and self.recent_bytes > 4 * RECENT_BYTES)
-
-    async def flush(self) -> None:
-        """Waits until all that was accepted is on disk, or the disk has refused it."""
-        while not self.settled and not self.fault:
-            self._hurry.set()
-            await self._progress.wait()
-
     async def close(self) -> None:
         await self.flush()
         for task in self._tasks:
@@ -100,43 +96,87 @@ class Recorder(Run):
         self._set_fault(None)
         await pools.disk(self._record.close)
 
-    async def _estimate(self) -> None:
-        """Takes all the samples that are waiting at once, so it gets more efficient as it falls behind."""
+    async def let_feeder_leave(self, farewell: Error | None) -> None:
+        """Give any feeder a moment to leave, after sending it off with `farewell` if that is given."""
+        if self.feeder is None:
+            return
+        if farewell:
+            self.feeder.end(farewell)
+        await wait_at_most(self.feeder.ended, LEAVING_SECONDS)
+
+    async def restore_memory(self) -> None:
+        """Gives the model the memory it had when the run was last fed."""
+        if self._stream is None and self.last_t is not None:
+            stream = await pools.live(Replay(self._record, self.model).resume, self.last_seq + 1, self.last_t)
+            self._stream = self._stream or stream  # a feeder that replaced this one may have got there first
+
+    def accept(self, entry: Entry, next_seq: int) -> None:
+        """Take on the run's next samples, gap or calibration, after which it expects `next_seq`."""
+        self.next_seq = next_seq
+        self._waiting.append(_AcceptedEntry(entry, next_seq, time.monotonic()))
+        self._waiting_samples += len(entry) if isinstance(entry, np.ndarray) else 1
+        self._entries_accepted += 1
+        self._to_estimate.set()
+
+    async def room(self) -> None:
+        """Holds the feeder back while the model or the disk is far behind."""
+        while self._waiting_samples >= MOST_WAITING_SAMPLES or self._is_disk_behind():
+            await self._progress.wait()
+
+    async def flush(self) -> None:
+        """Waits until all that was accepted is on disk, or the disk has refused it."""
+        while not self.settled and not self.fault:
+            self._hurry.set()
+            await self._progress.wait()
+
+    def _is_disk_behind(self) -> bool:
+        unwritten = self._entries_accepted - self._entries_written
+        return unwritten > MOST_UNWRITTEN_ENTRIES or (unwritten > 0 and self._recent.bytes > MOST_UNWRITTEN_BYTES)
+
+    async def _keep_estimating(self) -> None:
         while True:
             await self._to_estimate.wait()
-            entry, next_seq, arrived = self._waiting.popleft()
-            taken = 1
-            if isinstance(entry, np.ndarray):
-                parts = [entry]
-                while self._waiting and isinstance(following := self._waiting[0][0], np.ndarray):
-                    parts.append(following)
-                    next_seq = self._waiting.popleft()[1]
-                samples, taken = join_samples(parts), len(parts)
-                self._free(len(samples))
-                events = await self._advance(samples, arrived)
-                self._unwritten.samples += samples.tobytes()
+            accepted, n_entries = self._take_waiting()
+            if isinstance(accepted.entry, np.ndarray):
+                events = await self._estimate(accepted.entry, accepted.arrived)
+                self._unwritten.samples += accepted.entry.tobytes()
                 self._unwritten.others += events
             else:
-                self._free(1)
-                self._unwritten.others.append(entry)
-                if isinstance(entry, Calibrated):
-                    self.calibration = entry.calibration
-            self._unwritten.next_seq, self._estimated = next_seq, self._estimated + taken
+                self._unwritten.others.append(accepted.entry)
+                if isinstance(accepted.entry, Calibrated):
+                    self.calibration = accepted.entry.calibration
+            self._unwritten.next_seq = accepted.next_seq
+            self._entries_estimated += n_entries
             if not self._to_write.is_set():
-                self._unwritten_since = arrived
+                self._unwritten_since = accepted.arrived
                 self._to_write.set()
             if not self._waiting:
                 self._to_estimate.clear()
 
-    def _free(self, samples: int) -> None:
-        if self._waiting_samples >= STEP:
-            self._pulse()
-        self._waiting_samples -= samples
+    def _take_waiting(self) -> tuple[_AcceptedEntry, int]:
+        """The next entry, and how many were merged into it.
 
-    async def _advance(self, samples: Records, arrived: float) -> list[Event]:
+        Samples take along all those behind them, so estimating gets more efficient as it falls behind.
+        """
+        if self._waiting_samples >= MOST_WAITING_SAMPLES:
+            self._progress.fire()
+        accepted = self._waiting.popleft()
+        if not isinstance(accepted.entry, np.ndarray):
+            self._waiting_samples -= 1
+            return accepted, 1
+        messages = [accepted.entry]
+        while self._waiting and isinstance(self._waiting[0].entry, np.ndarray):
+            messages.append(self._waiting[0].entry)
+            accepted.next_seq = self._waiting.popleft().next_seq
+        accepted.entry = join_samples(messages)
+        self._waiting_samples -= len(accepted.entry)
+        return accepted, len(messages)
+
+    async def _estimate(self, samples: Records, arrived: float) -> list[Event]:
+        """Publish the frames of `samples`, and give the events at them."""
         started = time.monotonic()
         try:
-            inline = samples["values"].size <= _INLINE_VALUES
+            inline = samples["values"].size <= INLINE_VALUES
             estimates, events = self._push(samples) if inline else await pools.live(self._push, samples)
         except Exception:  # the samples are recorded all the same
             log.exception("The model failed on run %s.", self.name)
@@ -156,20 +196,20 @@ class Recorder(Run):
         values = self.calibration.apply(samples["values"]) if self.calibration else samples["values"]
         return self._stream.push(values, samples["t"]), self._stream.events()
 
-    async def _write(self) -> None:
+    async def _keep_writing(self) -> None:
         while True:
             await self._to_write.wait()
             self._to_write.clear()
             self._hurry.clear()
-            changes, self._unwritten = self._unwritten, Changes()
-            estimated, since = self._estimated, self._unwritten_since
+            changes = self._unwritten
+            oldest_arrival = self._unwritten_since
+            entries_estimated = self._entries_estimated
+            self._unwritten = Changes()
             await self._commit(changes)
-            self._written = estimated
+            self._entries_written = entries_estimated
             self._acknowledge(changes.next_seq - 1)
-            metrics.ACK_LAG.observe(time.monotonic() - since)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self.commit_pause):
-                    await self._hurry.wait()
+            metrics.ACK_LAG.observe(time.monotonic() - oldest_arrival)
+            await wait_at_most(self._hurry, self.commit_pause)
 
     async def _commit(self, changes: Changes) -> None:
         """Keeps trying, since somebody may make room on the disk."""
@@ -178,26 +218,23 @@ class Recorder(Run):
                 return await pools.disk(self._record.commit, changes)
             except FlumecastError as error:
                 if not self.fault:
-                    self._set_fault(f"{error} Nothing after seq {self.acked} is acknowledged until it works again.")
-                    self.tell(Error(code="storage", message=str(self.fault)))
-                    log.error("%s", self.fault)
-                self._pulse()
-                await asyncio.sleep(_RETRY_SECONDS)
+                    fault = f"{error} Nothing after seq {self.acked} is acknowledged until it works again."
+                    self._set_fault(fault)
+                    self.tell(Error(code="storage", message=fault))
+                    log.error("%s", fault)
+                self._progress.fire()
+                await asyncio.sleep(RETRY_SECONDS)
 
     def _acknowledge(self, seq: int) -> None:
         if seq > self.acked and self.feeder and self.feeder in self.peers:  # only after its hello
             self.feeder.tell(Ack(seq=seq))
         self.acked = seq
         self._set_fault(None)
-        self._forget()
+        self._recent.trim(seq)
         self._committed.set()
-        self._pulse()
+        self._progress.fire()
 
     def _set_fault(self, fault: str | None) -> None:
         if fault != self.fault:
             metrics.FAULTS.inc(1 if fault else -1)
         self.fault = fault
-
-    def _pulse(self) -> None:
-        self._progress.set()
-        self._progress.clear()

@@ -17,23 +17,37 @@ export function plus(a, factor, b) {
   return sum;
 }
 
+/** Of the finite values, interpolated as numpy does; 0 if there are none. */
 export function quantile(values, share) {
   const sorted = values.filter(Number.isFinite).sort();
-  return sorted[Math.round(share * (sorted.length - 1))] ?? 0;
+  if (!sorted.length) return 0;
+  const position = share * (sorted.length - 1);
+  const [before, after] = [sorted[Math.floor(position)], sorted[Math.ceil(position)]];
+  return before + (position % 1) * (after - before);
 }
 
-/** Limits on round numbers; about zero if `signed` or, where that is not given, if both signs matter. */
-function tidy(low, high, signed) {
+// The rule of `colour_limits` in analysis/colours.py, which gives the reasons. A test runs both.
+const WILD_SHARE = 0.005;
+const BOTH_SIGNS = 0.05;
+
+/** About zero if `signed`, from zero if not; where that is not given, about zero if both signs matter. */
+function spanning(lowest, high, signed) {
+  const low = signed === false ? 0 : lowest;
   const reach = Math.max(-low, high) || 1;
-  if (signed ?? Math.min(-low, high) > 0.05 * reach) return [-rounded(reach, 2), rounded(reach, 2)];
-  const step = 10 ** Math.floor(Math.log10((high - low || reach) / 5));
-  const bottom = Math.floor(low / step);
-  return [bottom, Math.max(Math.ceil(high / step), bottom + 1)].map((steps) => rounded(steps * step, 12));
+  if (signed ?? Math.min(-low, high) > BOTH_SIGNS * reach) return [-reach, reach];
+  return [low, high > low ? high : low + reach];
+}
+
+/** The rule's limits, rounded outwards by less than a fifth of their range. */
+function tidy(lowest, highest, signed) {
+  const [low, high] = spanning(lowest, highest, signed);
+  const step = 10 ** Math.floor(Math.log10(low === -high ? high / 10 : (high - low) / 5));
+  return [Math.floor(low / step), Math.ceil(high / step)].map((steps) => rounded(steps * step, 12));
 }
 
 /** Limits that suit the values of one frame. */
 export function fitted(layer, values) {
-  return tidy(layer.signed === false ? 0 : quantile(values, 0.005), quantile(values, 0.995), layer.signed);
+  return tidy(quantile(values, WILD_SHARE), quantile(values, 1 - WILD_SHARE), layer.signed);
 }
 
 /** Each layer has `values(frame)`, and `limits` unless they must be fitted to a frame. */

@@ -33,3 +33,9 @@ def test_limits_ignore_a_wild_vector_and_centre_signed_values():
     assert colour_limits(values) == pytest.approx((-2, 2), abs=0.05)
     assert colour_limits(values + 5) == pytest.approx((4, 7), abs=0.05)
     assert colour_limits(np.full(3, np.nan)) == (0, 1)
+
+
+def test_limits_start_at_zero_for_a_magnitude_and_are_never_empty():
+    assert colour_limits(np.linspace(4, 7, 1000), signed=False) == pytest.approx((0, 7), abs=0.05)
+    assert colour_limits(np.linspace(4, 7, 1000), signed=True) == pytest.approx((-7, 7), abs=0.05)
+    assert colour_limits(np.full(3, 7.0)) == (7, 14)

@@ -1,0 +1,1 @@
+"""REST. Each module has a `router`, which app.py includes."""

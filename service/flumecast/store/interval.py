@@ -1,0 +1,61 @@
+"""Which of a run's frames somebody wants: an interval of seqs or times, and every so many of them."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from flumecast.frozen import Frozen
+from flumecast.store.record import Record
+from flumecast.wire import MAX_SEQ, Records, Seq
+
+
+class Interval(Frozen):
+    """The whole run unless limited. Both ends count."""
+
+    first: Annotated[Seq | None, Field(alias="from", description="The first seq")] = None
+    to: Seq | None = Field(None, description="The last seq")
+    start: float | None = Field(None, description="The earliest time")
+    end: float | None = Field(None, description="The latest time")
+    last: int | None = Field(None, ge=1, le=MAX_SEQ, description="Only the last so many seqs of the interval")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        for low, high in ((self.first, self.to), (self.start, self.end)):
+            if low is not None and high is not None and low > high:
+                raise ValueError(f"the interval runs backwards, from {low} to {high}")
+        return self
+
+    def seqs(self, newest_seq: int, near_start: Records | None, near_end: Records | None) -> tuple[int, int]:
+        """The first and last seq, given the samples around `start` and `end`. Last < first if there are none."""
+        first = self.first or 0
+        last = newest_seq if self.to is None else min(newest_seq, self.to)
+        if near_start is not None:
+            from_start = near_start["seq"][near_start["t"] >= self.start]
+            first = max(first, int(from_start.min(initial=newest_seq + 1)))
+        if near_end is not None:
+            until_end = near_end["seq"][near_end["t"] <= self.end]
+            last = min(last, int(until_end.max()) if len(until_end) else -1)
+        if self.last:
+            first = max(first, last + 1 - self.last)
+        return first, last
+
+    def seqs_in(self, record: Record) -> tuple[int, int]:
+        """`seqs` among what is on disk."""
+        newest_seq = record.info().newest_seq
+        near_start = None if self.start is None else record.near(self.start)
+        near_end = None if self.end is None else record.near(self.end)
+        return self.seqs(newest_seq, near_start, near_end)
+
+
+class Thinning:
+    """Keeps the first frame and every Nth after it, across batches of any size."""
+
+    def __init__(self, every: int) -> None:
+        self._every = every
+        self._seen = 0
+
+    def rows(self, count: int) -> slice:
+        """Those to keep of the next `count` frames."""
+        first = -self._seen % self._every
+        self._seen += count
+        return slice(first, None, self._every)
