@@ -165,3 +165,10 @@ def test_a_dataset_of_fields_is_read_by_its_labels(model, dataset, unseen):
         model.read_channels(dataset[["u"]])
     with pytest.raises(FlumecastError, match="a Dataset or an array"):
         model.read_channels(dataset.u.isel(time=0).to_pandas())
+
+
+def test_numbered_frames_give_samples_at_the_models_rate(model, dataset):
+    for numbered in (dataset.assign_coords(time=np.arange(600)), dataset.drop_vars("time")):
+        fields = model.reconstruct(model.read_channels(numbered))
+        assert_allclose(fields.time, dataset.time)
+        assert fields.history[-1] == 1

@@ -98,3 +98,9 @@ def test_python_errors_name_arguments_and_the_command_names_flags(
 def test_an_argument_with_a_value_becomes_the_flag_that_gives_it():
     message = '`history=False`, `start_together=True`, `probe_logs=`, `map=["a=b", "c=d"]` or `flumecast train`'
     assert as_flags(message) == "--no-history, --start-together, --probe-log, --map a=b,c=d or `flumecast train`"
+
+
+def test_components_along_one_axis_are_taken_by_their_labels(dataset):
+    packed = dataset[["v", "u"]].to_dataarray("component", name="velocity").assign_attrs(units="m/s")
+    for data in (packed, packed.to_dataset()):
+        assert graphs(train(data, **QUICK)) == graphs(train(dataset, **QUICK))

@@ -28,9 +28,7 @@ def array_store(array: NDArray[Any], options: ReadOptions) -> ArrayStore:
 
 def dataset_store(data: "xr.Dataset | xr.DataArray") -> ArrayStore:
     """Only times are loaded here. Other values stay where they are until their frames are read."""
-    import xarray as xr
-
-    dataset = _as_dataset(data) if isinstance(data, xr.DataArray) else data
+    dataset = _as_dataset(data)
     variables = {}
     for name, labelled in dataset.variables.items():
         stored = _as_stored(labelled)
@@ -40,16 +38,21 @@ def dataset_store(data: "xr.Dataset | xr.DataArray") -> ArrayStore:
     return ArrayStore(stack_numbered(variables), {str(name): value for name, value in dataset.attrs.items()})
 
 
-def _as_dataset(array: "xr.DataArray") -> "xr.Dataset":
+def _as_dataset(data: "xr.Dataset | xr.DataArray") -> "xr.Dataset":
     """An axis that is labelled with the names of components is split by them, whatever their order."""
     import xarray as xr
 
-    for dimension in array.dims:
-        labels = array[dimension].values
-        if labels.dtype.kind in "OU" and roles.components(list(map(str, labels)), DEFAULT_OPTIONS):
+    dataset = data
+    if isinstance(dataset, xr.DataArray):
+        dataset = dataset.to_dataset(name=UNNAMED if dataset.name is None else dataset.name, promote_attrs=True)
+    for dimension in dataset.dims:
+        labels = dataset[dimension].values
+        packed = [name for name, variable in dataset.data_vars.items() if dimension in variable.dims]
+        if len(packed) == 1 and labels.dtype.kind in "OU" and roles.components(list(map(str, labels)), DEFAULT_OPTIONS):
+            array = dataset[packed[0]]
             components = {str(label): array.isel({dimension: at}, drop=True) for at, label in enumerate(labels)}
-            return xr.Dataset(components, attrs=array.attrs)
-    return array.to_dataset(name=UNNAMED if array.name is None else array.name, promote_attrs=True)
+            return dataset.drop_dims(dimension).assign(components)
+    return dataset
 
 
 def _as_stored(variable: "xr.Variable") -> "xr.Variable":

@@ -63,6 +63,7 @@ def field_dataset(manifest: Manifest, fields: Floats, estimates: Estimates, cloc
     }
     for name, attributes in trust_attributes(manifest).items():
         variables[name] = ("time", getattr(estimates, name), attributes)
+    variables["history"] = ("time", estimates.history, {"long_name": "share of the model's memory that was filled"})
     variables["health"] = (("time", "channel"), estimates.health, _flag_attributes(map(str.lower, Health.__members__)))
 
     coordinates: dict[str, Any] = {
@@ -129,8 +130,10 @@ def sample_dataset(manifest: Manifest, samples: Floats, time: "xr.DataArray") ->
     """`samples` `(time, channel)` with a variable for each channel, along `time`."""
     import xarray as xr
 
+    if time.dtype.kind in "iu" and "units" not in time.attrs:  # as the readers take them, these count frames
+        time = time.assign_attrs(units=FRAMES)
     variables = {
         channel.name: (time.dims, column, unit_attribute(channel.unit))
         for channel, column in zip(manifest.channels, samples.T, strict=True)
     }
-    return xr.Dataset(variables, time.coords)
+    return xr.Dataset(variables, {time.name: time.variable})
