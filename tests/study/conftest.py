@@ -1,4 +1,6 @@
 import csv
+import html
+import re
 
 import pytest
 
@@ -13,6 +15,12 @@ def table():
         return list(csv.DictReader((page.with_suffix(".tables") / f"{name}.csv").read_text("utf-8").splitlines()))
 
     return read
+
+
+@pytest.fixture(scope="session")
+def prose():
+    """Reads a page's text, without its tags."""
+    return lambda page: html.unescape(re.sub("<[^>]*>", "", page.read_text("utf-8")))
 
 
 @pytest.fixture(scope="session")

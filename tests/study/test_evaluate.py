@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from flumecast_offline.evaluation.evaluation import evaluate
 from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.report.evaluation.sections import evaluation_report
+from flumecast_offline.report.page import write_report
 from flumecast_offline.training import train
 from support.flows import GRID, RATE, as_recording, wake, write_netcdf
 
@@ -28,7 +31,8 @@ def test_scores_equal_a_plain_working(run, model, bundle, unseen, tmp_path, tabl
     page = tmp_path / "report.html"
     run(["evaluate", str(bundle), str(write_netcdf(tmp_path / "=new.nc", unseen)), "-o", str(page), "--noise", "0"])
     samples = model.read_channels(unseen)
-    estimate, spread = model.reconstruct(samples), model.uncertainty(samples)
+    estimate = model.reconstruct(samples)
+    spread = model.uncertainty(samples)
     alone = model.reconstruct(samples, 1000 * np.arange(len(samples)))
     for index, row in enumerate(table(page, "scores")):
         size = np.sqrt(np.nanmean((unseen - model.mean())[:, index] ** 2))
@@ -45,7 +49,8 @@ def test_scores_equal_a_plain_working(run, model, bundle, unseen, tmp_path, tabl
 
 
 def test_holes_and_outliers_are_not_scored(model, unseen):
-    damaged, random = unseen.copy(), np.random.default_rng(0)
+    damaged = unseen.copy()
+    random = np.random.default_rng(0)
     spared = np.ones(GRID.shape[1:], bool)
     for channel in model.channels:
         spared[np.abs(model.y - channel.y).argmin(), np.abs(model.x - channel.x).argmin()] = False
@@ -60,8 +65,10 @@ def test_holes_and_outliers_are_not_scored(model, unseen):
 
 def test_a_log_is_aligned_and_its_faults_are_counted(run, model, bundle, unseen, tmp_path, table, capsys):
     samples = model.read_channels(unseen) + 0.003 * np.random.default_rng(0).standard_normal((len(unseen), 8))
-    samples[300:, 2], samples[:60, 5] = samples[300, 2], np.nan
-    names, page = [channel.name for channel in model.channels], tmp_path / "report.html"
+    samples[300:, 2] = samples[300, 2]
+    samples[:60, 5] = np.nan
+    names = [channel.name for channel in model.channels]
+    page = tmp_path / "report.html"
     log = write_log(tmp_path / "log.csv", names[::-1], 40 + np.arange(len(unseen)) / RATE, samples[:, ::-1])
     data = write_netcdf(tmp_path / "new.nc", unseen)
     run(["evaluate", str(bundle), str(data), "--probe-log", str(log), "-o", str(page)])
@@ -79,28 +86,30 @@ def test_logged_instruments_need_their_log(flow, unseen, model, tmp_path):
 
     recipe = Recipe(probe_logs=(logged("train.csv", flow.read(0, len(flow))),), effort=0, noise=0.1)
     taps = train([flow], recipe, tmp_path / "taps")
-    found = evaluate(taps, as_recording(unseen, name="new"), EvaluationOptions(probe_logs=(logged("new.csv", unseen),)))
-    assert found.scores.error < 0.3
-    assert "Error 0." in evaluation_report(taps, [found]).headline
-    with pytest.raises(FlumecastError, match="--probe-log"):
+    evaluation = evaluate(
+        taps, as_recording(unseen, name="new"), EvaluationOptions(probe_logs=(logged("new.csv", unseen),))
+    )
+    assert evaluation.scores.error < 0.3
+    assert "Error 0." in evaluation_report(taps, [evaluation]).headline
+    with pytest.raises(FlumecastError, match="`probe_logs=`"):
         evaluate(taps, as_recording(unseen), EXACT)
 
 
 def test_a_lead_is_scored_against_the_later_frame(flow, unseen, tmp_path):
     ahead = train([flow], Recipe(probes=4, effort=0, lead=5 / RATE), tmp_path / "ahead")
-    found = evaluate(ahead, as_recording(unseen), EXACT)
+    evaluation = evaluate(ahead, as_recording(unseen), EXACT)
     estimate = ahead.reconstruct(ahead.read_channels(unseen))
-    assert found.playback.frames[0] == 5
-    assert found.scores.error == pytest.approx(error_of(ahead, estimate[:-5], unseen[5:]), rel=1e-3)
+    assert evaluation.playback.frames[0] == 5
+    assert evaluation.scores.error == pytest.approx(error_of(ahead, estimate[:-5], unseen[5:]), rel=1e-3)
 
 
 def test_each_recording_is_scored_as_its_condition(tmp_path):
     recordings = [as_recording(wake(600, shift=shift)) for shift in (0, 0.35)]
     both = train(recordings, Recipe(probes=4, effort=0, conditions=("low", "high")), tmp_path / "both")
-    found = [evaluate(both, as_recording(wake(200, seed=3, shift=shift)), EXACT) for shift in (0.35, 0)]
-    assert [both.conditions[own.condition] for own in found] == ["high", "low"]
-    assert max(own.scores.error for own in found) < 0.5
-    status = next(table for table in evaluation_report(both, found).tables if table.name == "status")
+    evaluations = [evaluate(both, as_recording(wake(200, seed=3, shift=shift)), EXACT) for shift in (0.35, 0)]
+    assert [both.conditions[evaluation.condition] for evaluation in evaluations] == ["high", "low"]
+    assert max(evaluation.scores.error for evaluation in evaluations) < 0.5
+    status = next(table for table in evaluation_report(both, evaluations).tables if table.name == "status")
     assert status.columns[-1] == "taken for high"
     assert [round(row[-1]) for row in status.rows] == [1, 0]
 
@@ -121,8 +130,17 @@ def test_another_flow_is_called_out(model):
 
 
 def test_one_frame_without_a_rate_is_enough(model, unseen):
-    found = evaluate(model, as_recording(unseen[:1], rate=None, name="new"), EvaluationOptions())
-    assert "on 1 frame" in evaluation_report(model, [found]).headline
+    evaluation = evaluate(model, as_recording(unseen[:1], rate=None, name="new"), EvaluationOptions())
+    assert "on 1 frame" in evaluation_report(model, [evaluation]).headline
+
+
+def test_notes_name_flags_on_the_page(model, unseen, prose, tmp_path):
+    recording = replace(as_recording(unseen[:5], name="new"), notes=("Give `length_scale=` for metres.",))
+    evaluation = evaluate(model, recording, EXACT)
+    write_report(evaluation_report(model, [evaluation]), tmp_path / "report.html")
+    assert "Give `length_scale=` for metres." in evaluation.scores.notes
+    assert "new: Give --length-scale for metres." in prose(tmp_path / "report.html")
+    assert "`" not in prose(tmp_path / "report.html")
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 from flumecast_offline.bases.elm import activations
 from flumecast_offline.fitting.candidate import try_recipe
 from flumecast_offline.flows.flow import prepare
-from flumecast_offline.recipe import Recipe
-from flumecast_offline.study import measures
-from flumecast_offline.study.bench import varied
-from flumecast_offline.study.dimension import dimensions
-from flumecast_offline.study.recovery import Recoverer, map_recovery
+from flumecast_offline.recipe import Recipe, make_recipe
+from flumecast_offline.study.elm import measures
+from flumecast_offline.study.elm.dimension import basis_errors
+from flumecast_offline.study.elm.recovery import Recoverer
+from flumecast_offline.study.elm.recovery_map import map_recovery
 from support.flows import GRID, as_recording, wake
 
 RECIPE = Recipe(channels=12, modes=8, method="l2", placement="qr", clean="none", noise=0, screen=False)
@@ -36,7 +36,7 @@ def test_k95_and_k99_of_planted_energies_and_of_a_supplied_basis(tmp_path):
     fields = (np.cos(phases) * np.sqrt([80, 16, 2.5, 1, 0.5])) @ modes
     np.save(tmp_path / "modes.npy", np.cumsum(modes[[4, 0, 1, 3, 2]], 0))
     flow = prepare([as_recording(fields.reshape(-1, *GRID.shape).astype("f4"))], RECIPE, tmp_path, 10)
-    pod, supplied = dimensions(flow, varied(RECIPE, basis_file=tmp_path / "modes.npy"), [])
+    pod, supplied = basis_errors(flow, make_recipe(RECIPE, {"basis_file": tmp_path / "modes.npy"}), [])
     assert (pod.k95, pod.k99) == (2, 4)
     assert (supplied.k95, supplied.k99) == (3, 5)
     assert supplied.errors[:3] == pytest.approx(np.sqrt([0.995, 0.195, 0.035]), abs=1e-3)
@@ -50,7 +50,7 @@ def test_a_size_matches_the_error_of_pod_not_the_bare_share():
 
 
 def test_elm_errors_equal_those_of_networks_trained_one_by_one(prepared, frames):
-    pod, elm, orthogonalised = dimensions(prepared, RECIPE, [3])
+    pod, elm, orthogonalised = basis_errors(prepared, RECIPE, [3])
     frames = frames[:FITTED]
     hidden = activations(prepared.snapshots, prepared.pod, len(elm.running), 3)
 
@@ -72,7 +72,8 @@ def test_elm_errors_equal_those_of_networks_trained_one_by_one(prepared, frames)
 
 
 def test_coherence_runs_from_one_to_the_root_of_the_size():
-    flat, spikes = np.array([[3.0] * 16, [3, -3] * 8]), 5 * np.eye(16)[:2]
+    flat = np.array([[3.0] * 16, [3, -3] * 8])
+    spikes = 5 * np.eye(16)[:2]
     assert measures.coherence(flat[:, :3], flat, 16) == pytest.approx(1)
     assert measures.coherence(spikes[:, :3], spikes, 16) == pytest.approx(4)
 
@@ -90,31 +91,36 @@ def test_mean_square_error_skips_what_was_not_measured():
 
 @pytest.mark.parametrize("basis", ["pod", "elm-gs"])
 def test_the_maps_short_cut_gives_the_runtimes_error(prepared, frames, basis):
-    recipe = varied(RECIPE, basis=basis, noise=0.01)
+    recipe = make_recipe(RECIPE, {"basis": basis, "noise": 0.01})
     recoverer = Recoverer(prepared, recipe)
     case, _ = recoverer.cases(recoverer.basis(8), [12, 20], ["qr"])
     energy = np.mean(frames[FITTED:, prepared.snapshots.fluid] ** 2)
     (result,) = try_recipe([prepared], recipe).scores
     assert np.sqrt(case.full / energy) == pytest.approx(result.limit, rel=1e-4)
+    assert recoverer.limit(recoverer.basis(8)) == pytest.approx(result.limit, rel=1e-4)
     assert np.sqrt(case.sparse / energy) == pytest.approx(result.error, rel=0.02)  # the noise is another draw
 
 
 def test_equations_20_to_22_by_plain_least_squares(prepared, frames):
-    found = map_recovery(prepared, RECIPE, dimensions(prepared, RECIPE, [])[0])
-    case = next(c for c in found.cases if (c.placement, c.modes, c.channels) == ("qr", 2 * found.step, 4 * found.step))
-    placed = try_recipe([prepared], varied(RECIPE, modes=case.modes, channels=case.channels)).model
+    mapped = map_recovery(prepared, RECIPE, basis_errors(prepared, RECIPE, [])[0])
+    cases = {(case.placement, case.n_modes, case.n_channels): case for case in mapped.cases}
+    case = cases["qr", 2 * mapped.step, 4 * mapped.step]
+    placed = try_recipe([prepared], make_recipe(RECIPE, {"modes": case.n_modes, "channels": case.n_channels})).model
     cells = placed.read_channels(np.arange(GRID.size, dtype="f4").reshape(1, *GRID.shape))[0].round().astype(int)
-    modes, truth, fluid = np.linalg.svd(frames[:FITTED], False)[2], frames[FITTED:], prepared.snapshots.fluid
+    modes = np.linalg.svd(frames[:FITTED], False)[2]
+    truth = frames[FITTED:]
+    fluid = prepared.snapshots.fluid
 
     def mean_square(count, columns=slice(None)):
         estimate = np.linalg.lstsq(modes[:count, columns].T, truth[:, columns].T)[0].T @ modes[:count]
         return np.mean((truth - estimate)[:, fluid] ** 2)
 
-    sparse, probed = mean_square(case.modes, cells), modes[: case.modes, cells]
-    expected = sparse / mean_square(found.k95), sparse / mean_square(case.modes)
+    sparse = mean_square(case.n_modes, cells)
+    probed = modes[: case.n_modes, cells]
+    expected = sparse / mean_square(mapped.k95), sparse / mean_square(case.n_modes)
     assert case.sparse == pytest.approx(sparse, rel=1e-3)
-    assert found.normalised(case) == pytest.approx(expected, rel=1e-3)
-    assert case.condition == pytest.approx(np.linalg.cond(probed @ probed.T), rel=1e-3)
+    assert mapped.normalised(case) == pytest.approx(expected, rel=1e-3)
+    assert case.condition_number == pytest.approx(np.linalg.cond(probed @ probed.T), rel=1e-3)
     assert case.coherence == pytest.approx(np.sqrt(fluid.sum()) * np.abs(probed).max(), rel=1e-3)
 
 
@@ -124,5 +130,5 @@ def test_a_large_elm_of_a_simple_flow_keeps_its_modes_in_order(tmp_path):
     fields = np.hstack([wave(k * phase) / k**2 for k in (1, 2, 3) for wave in (np.cos, np.sin)]) @ shapes
     fields += 1e-6 * np.random.default_rng(1).standard_normal(fields.shape)
     flow = prepare([as_recording(fields.reshape(-1, *GRID.shape).astype("f4"))], RECIPE, tmp_path, 10)
-    energy = Recoverer(flow, varied(RECIPE, basis="elm-gs")).basis(200).singular_values ** 2
+    energy = Recoverer(flow, make_recipe(RECIPE, {"basis": "elm-gs"})).basis(200).singular_values ** 2
     assert energy[:6].sum() > 0.99 * energy.sum()

@@ -1,6 +1,7 @@
 import html
 import re
 import shlex
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,11 +11,12 @@ import flumecast
 from flumecast.cli.main import main
 from flumecast_offline.flows.flow import prepare
 from flumecast_offline.probes.placement.options import Rig
-from flumecast_offline.recipe import Recipe
+from flumecast_offline.recipe import Recipe, make_recipe
 from flumecast_offline.report.study.sections import study_report
-from flumecast_offline.study.bench import Bench, varied
+from flumecast_offline.study.bench import RecipeBench
 from flumecast_offline.study.fewest import doubling, find_fewest
-from flumecast_offline.study.sweep import run_study
+from flumecast_offline.study.outcome import outcome_of
+from flumecast_offline.study.study import run_study
 from support.browser import CHROMIUM, chromium, tab
 from support.flows import GRID, as_recording, wake, write_netcdf
 
@@ -38,7 +40,8 @@ def page(run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
-    return Bench(prepare([as_recording(wake(300))], Recipe(probes=1), tmp_path_factory.mktemp("flow"), 30), "probes")
+    flow = prepare([as_recording(wake(300))], Recipe(probes=1), tmp_path_factory.mktemp("flow"), 30)
+    return RecipeBench(flow, "probes")
 
 
 def test_the_reports_command_trains_the_reported_model(run, page, table, monkeypatch):
@@ -98,13 +101,15 @@ def test_the_search_agrees_with_trying_every_count(bench, target):
 
 
 def test_the_search_stops_at_the_most_that_the_rig_allows(bench):
-    bench, recipe = Bench(bench.flow, "probes"), Recipe(probes=1, effort=0, history=False, rig=Rig(spacing=1.0))
+    bench = RecipeBench(bench.flow, "probes")
+    recipe = Recipe(probes=1, effort=0, history=False, rig=Rig(spacing=1.0))
     search = find_fewest(bench, recipe, doubling(16), 0.01, silent)
     assert not search.reached
     assert "spacing" in search.obstacle
     assert bench.attempt(recipe, search.tried[-1].count + 1) is None
+    nowhere = make_recipe(recipe, {"rig": Rig(forbid=((-9, 9, -9, 9),))})
     with pytest.raises(flumecast.FlumecastError, match="do not fit"):
-        find_fewest(Bench(bench.flow, "probes"), varied(recipe, rig=Rig(forbid=((-9, 9, -9, 9),))), [1, 2], 0.5, silent)
+        find_fewest(RecipeBench(bench.flow, "probes"), nowhere, [1, 2], 0.5, silent)
 
 
 def test_the_final_block_takes_no_part_and_a_miss_is_admitted():
@@ -112,19 +117,41 @@ def test_the_final_block_takes_no_part_and_a_miss_is_admitted():
     fields = wake(60, waves=3)[:, :1]
     changed = np.concatenate((fields[:54], wake(6, shift=0.4)[:, :1] + 1))
     recipe = Recipe(channels=1, effort=0)
-    plain, other = (run_study([as_recording(own, grid, None)], recipe, [1, 8], 0.4) for own in (fields, changed))
-    assert [own.error for own in plain.bench.outcomes.values()] == [own.error for own in other.bench.outcomes.values()]
+    plain, other = (run_study([as_recording(data, grid, None)], recipe, [1, 8], 0.4) for data in (fields, changed))
+    errors = [[outcome.error for outcome in study.bench.outcomes.values()] for study in (plain, other)]
+    assert errors[0] == errors[1]
     assert plain.answer.outcome.channels == other.answer.outcome.channels
     report = study_report(other, "changed", "", [])
     assert not report.good
     assert f"but {other.answer.outcome.error:.3f} on the final frames" in report.headline
+    assert re.search(r"give --target-error 0\.\d+\.$", report.summary[-1])
 
 
-def test_an_unreachable_target_is_admitted(run, tmp_path, capsys):
+def test_an_unreachable_target_is_admitted(run, prose, tmp_path, capsys):
     data = write_netcdf(tmp_path / "short.nc", wake(14))
     run(["study", str(data), "-o", str(tmp_path / "out"), "--probes", "2", "--target-error", "0.001", "--effort", "0"])
     assert "No layout of up to 2 probes reaches an error of 0.001" in capsys.readouterr().out
+    assert "as with --noise 0." in prose(tmp_path / "out" / "report.html")
     assert {"report.html", "probes.csv"} <= {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_notes_and_refusals_name_flags_on_the_page_and_in_the_terminal(run, prose, tmp_path, capsys, monkeypatch):
+    def only_one(flow, recipe):
+        if recipe.probes != 1:
+            raise flumecast.FlumecastError("Loosen `spacing=`.")
+        return outcome_of(flow, recipe)
+
+    monkeypatch.setattr("flumecast_offline.study.bench.outcome_of", only_one)
+    recording = replace(as_recording(wake(40), name="new"), notes=("Give `length_scale=` for metres.",))
+    monkeypatch.setattr("flumecast.cli.study.open_recordings", lambda *arguments: [recording])
+    page = tmp_path / "study.html"
+    options = ["--probes", "2", "--target-error", "0.001", "--effort", "0"]
+    run(["study", "new", "-o", str(page), *options])
+    for text in (capsys.readouterr().out, prose(page)):
+        assert "new: Give --length-scale for metres." in text
+        assert "No more could be tried. Loosen --spacing." in text
+        assert "`" not in text
+    assert "Not tried: Loosen --spacing." in prose(page)
 
 
 @pytest.mark.parametrize(

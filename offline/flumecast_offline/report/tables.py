@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from flumecast.analysis.pictures import with_unit
 from flumecast.model import Channel, Geometry
 from flumecast.model.bundle.manifest import Score
-from flumecast_offline.report.page import Table
+from flumecast_offline.report.contents import ReportTable
 
 ERROR_MEANS = "Error is r.m.s. error over r.m.s. fluctuation: 0 is perfect, and the mean field alone scores 1."
 SCORE_COLUMNS = ("error", "correlation", "limit", "error without history", "share inside the 95% band")
 
 
 def score_cells(score: Score) -> tuple[float, ...]:
+    """One for each of `SCORE_COLUMNS`."""
     return score.error, score.correlation, score.limit, score.instant_error, score.coverage
 
 
-def channel_table(grid: Geometry, channels: Sequence[Channel]) -> Table:
-    columns = ("channel", "measures", *(with_unit(axis, grid.length_unit) for axis in "xy"))
+def channel_table(geometry: Geometry, channels: Sequence[Channel]) -> ReportTable:
+    """What each channel measures, and where."""
+    columns = ("channel", "measures", *(with_unit(axis, geometry.length_unit) for axis in "xy"))
     rows = [(channel.name, channel.component, channel.x, channel.y) for channel in channels]
-    return Table("probes", "The channels, in feed order.", columns, rows, rounded=False)
+    return ReportTable("probes", "The channels, in feed order.", columns, rows, rounded=False)

@@ -1,1 +1,1 @@
-"""Studies of a flow and evaluations of a model, and their reports."""
+"""How many probes a flow needs, and how the papers' pipelines fare on it. `study.run_study` is the way in."""

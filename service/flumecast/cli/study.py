@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,16 +12,17 @@ import typer
 from flumecast.cli.reading import with_read_options
 from flumecast.cli.recipe_flags import with_recipe_flags
 from flumecast.errors import FlumecastError
+from flumecast_offline.data.recording import Recording
 from flumecast_offline.probes.options import MOST_CHANNELS
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.recipe import Recipe, make_recipe
 from flumecast_offline.report.page import destinations, short_name, write_report
 from flumecast_offline.report.study.sections import study_report
 from flumecast_offline.study.fewest import doubling
-from flumecast_offline.study.sweep import run_study
+from flumecast_offline.study.study import Study, run_study
 
-MOST_BY_DEFAULT = 64
-NOT_FOR_TRAIN = ("data", "output", "target_error", "probes", "channels")
+MOST_BY_DEFAULT = 64  # probes, which makes a ladder of seven counts
+NOT_FOR_TRAIN = ("data", "output", "target_error", "probes", "channels")  # `train` lacks these, or gets other values
 
 
 @with_read_options
@@ -46,46 +47,72 @@ def command(
     """Find how many probes you need, where, and with which method. Writes an HTML report and its tables as CSV."""
     if not 0 < target_error < 1:
         raise FlumecastError(f"--target-error is {target_error:g}; it must be above 0 and below 1, as in 0.3 for 30%.")
-    given = {unit: _counts(unit, text) for unit, text in (("probes", probes), ("channels", channels)) if text}
-    counts = {unit: ladder[-1] for unit, ladder in given.items()} or {"probes": MOST_BY_DEFAULT}
-    chosen = make_recipe(recipe, flags | counts | {"read": read.model_dump(exclude_unset=True)})
-    _require_one_placed_flow(chosen, recipe)
-    name = short_name(data[0])
-    output = output or Path(f"{name}.study.html")
+    ladders = {unit: _ladder(unit, text) for unit, text in (("probes", probes), ("channels", channels)) if text}
+    ladders = ladders or {"probes": doubling(MOST_BY_DEFAULT)}
+    largest_counts = {unit: ladder[-1] for unit, ladder in ladders.items()}
+    chosen = make_recipe(recipe, flags | largest_counts | {"read": read.model_dump(exclude_unset=True)})
+    (ladder,) = ladders.values()  # a recipe refuses to count both
+    _require_one_condition(chosen, recipe)
+    output = output or Path(f"{short_name(data[0])}.study.html")
     page, tables = destinations(output)
+
     recordings = open_recordings(data, chosen.read)
-    ladder = next(iter(given.values()), doubling(MOST_BY_DEFAULT))
-    study = run_study(recordings, chosen, ladder, target_error, scratch, lambda line: print(line, file=sys.stderr))
-    count = f"--{study.bench.unit}", str(study.search.best.count)
-    train = shlex.join(["flumecast", "train", *map(str, data), "-o", f"models/{name}", *count, *_given_flags(context)])
-    notes = [f"{own.name}: {note}" for own in recordings for note in (f"{len(own):,} frames.", *own.notes)]
-    report = study_report(study, ", ".join(Path(own.name).name for own in recordings), train, notes)
+    study = run_study(recordings, chosen, ladder, target_error, scratch=scratch, say=_show_progress)
+
+    train_command = _train_command(context, data, study)
+    data_name = ", ".join(Path(recording.name).name for recording in recordings)
+    report = study_report(study, data_name, train_command, _reading_notes(recordings))
     write_report(report, output)
-    print(*notes, *study.answer.flow.notes, f"\n{report.headline}.", *report.summary, sep="\n")
-    print(f"\nWrote {page}, with its tables in {tables}.\nNext: {train}")
+    print(*report.notes, f"\n{report.headline}.", *report.summary, sep="\n")
+    print(f"\nWrote {page}, with its tables in {tables}.\nNext: {train_command}")
 
 
-def _counts(unit: str, text: str) -> list[int]:
-    counts = sorted({int(part) if re.fullmatch(r"\s*[0-9]{1,9}\s*", part) else 0 for part in text.split(",")})
-    if not 1 <= counts[0] <= counts[-1] <= MOST_CHANNELS:
+def _ladder(unit: str, text: str) -> list[int]:
+    """The counts to try, ascending: those of a list, or doublings up to a single number."""
+    parts = text.split(",")
+    if not all(re.fullmatch(r"\s*[0-9]{1,9}\s*", part) and 1 <= int(part) <= MOST_CHANNELS for part in parts):
         raise FlumecastError(
             f"--{unit} is {text!r}; give a number from 1 to {MOST_CHANNELS}, or a list such as 4,8,16."
         )
-    return counts if counts[1:] else doubling(counts[0])
+    counts = sorted(set(map(int, parts)))
+    return counts if len(counts) > 1 else doubling(counts[0])
 
 
-def _require_one_placed_flow(recipe: Recipe, file: Path | None) -> None:
+def _require_one_condition(recipe: Recipe, file: Path | None) -> None:
+    """The command has no flags for these, so they can only come from the recipe's `file`."""
     if recipe.conditions or recipe.freestream:
         raise FlumecastError(f"A study is of one condition at one speed: take conditions and freestream out of {file}.")
 
 
-def _given_flags(context: typer.Context) -> Iterator[str]:
+def _show_progress(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def _reading_notes(recordings: Sequence[Recording]) -> list[str]:
+    notes = []
+    for recording in recordings:
+        notes.append(f"{recording.name}: {len(recording):,} frames.")
+        notes += [f"{recording.name}: {note}" for note in recording.notes]
+    return notes
+
+
+def _train_command(context: typer.Context, data: Sequence[Path], study: Study) -> str:
+    """The line that trains the study's answer."""
+    folder = ["-o", f"models/{short_name(data[0])}"]
+    count = [f"--{study.bench.unit}", str(study.search.best.count)]
+    return shlex.join(["flumecast", "train", *map(str, data), *folder, *count, *_flags_for_train(context)])
+
+
+def _flags_for_train(context: typer.Context) -> Iterator[str]:
     """The options of this call that `train` must be given too."""
     for option in context.command.params:
         value = context.params[str(option.name)]
-        if option.name in NOT_FOR_TRAIN or value is None:
+        if option.name in NOT_FOR_TRAIN or value is None or value is False:
             continue
-        if isinstance(value, bool):
-            yield from option.opts[:value]
+        flag = option.opts[0]
+        if value is True:
+            yield flag
+        elif isinstance(value, list | tuple):
+            yield from (f"{flag}={item}" for item in value)
         else:
-            yield from (f"{option.opts[0]}={item}" for item in (value if isinstance(value, list | tuple) else [value]))
+            yield f"{flag}={value}"

@@ -1,4 +1,4 @@
-"""The measures of Jayaraman and Al Mamun (2020), for any basis."""
+"""The paper's equations, for any basis."""
 
 import numpy as np
 
@@ -24,15 +24,18 @@ def matching_size(errors: Floats, pod_errors: Floats, share: float) -> int | Non
     return int(matching[0]) + 1 if len(matching) else None
 
 
-def coherence(probed: Floats, modes: Floats, values: int) -> float:
-    """Equation 15, from the `modes` and what the probes read of them `(mode, channel)`; `values` lie in the fluid."""
-    return float(np.sqrt(values) * np.abs(probed / np.linalg.norm(modes, axis=1)[:, None]).max())
+def coherence(probed: Floats, modes: Floats, n_fluid_values: int) -> float:
+    """Equation 15, from the `modes` `(mode, value)` and what the probes read of them `(mode, channel)`."""
+    of_unit_modes = probed / np.linalg.norm(modes, axis=1)[:, None]
+    return float(np.sqrt(n_fluid_values) * np.abs(of_unit_modes).max())
 
 
 def condition_number(probed: Floats) -> float:
     """Of ΘᵀΘ, from the modes at the probes `(mode, channel)`; infinite if the channels cannot tell the modes apart."""
     strengths = np.linalg.svd(probed.astype(np.float64), compute_uv=False)
-    return float((strengths[0] / strengths[-1]) ** 2) if len(strengths) == len(probed) and strengths[-1] else np.inf
+    if len(strengths) < len(probed) or strengths[-1] == 0:
+        return np.inf
+    return float((strengths[0] / strengths[-1]) ** 2)
 
 
 def mean_square_error(truth: Floats, estimate: Floats) -> float:
@@ -45,4 +48,6 @@ def mean_square_error(truth: Floats, estimate: Floats) -> float:
 
 def normalised_errors(sparse: float, full_at_k95: float, full: float) -> tuple[float, float]:
     """Equation 22: the `sparse` recovery's mean square error over those of exact coefficients, at K95 and at K."""
-    return sparse / full_at_k95 if full_at_k95 else np.inf, sparse / full if full else np.inf
+    epsilon_1 = sparse / full_at_k95 if full_at_k95 else np.inf
+    epsilon_2 = sparse / full if full else np.inf
+    return epsilon_1, epsilon_2

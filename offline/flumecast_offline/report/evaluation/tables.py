@@ -1,0 +1,70 @@
+"""The tables of an evaluation. `labelled` holds the evaluations by their recordings' labels."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from flumecast.model import Health, Model, Status
+from flumecast_offline.evaluation.evaluation import Evaluation
+from flumecast_offline.report.contents import ReportTable
+from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage, in_words, status_share
+from flumecast_offline.report.tables import ERROR_MEANS, SCORE_COLUMNS, score_cells
+
+
+def score_table(model: Model, labelled: Mapping[str, Evaluation]) -> ReportTable:
+    """A row for each component of each recording."""
+    rows = []
+    for label, evaluation in labelled.items():
+        at_training = model.manifest.scores[model.conditions[evaluation.condition]]
+        for component, score in evaluation.scores.by_component.items():
+            rows.append((label, component, *score_cells(score), at_training[component].error))
+    caption = f"{ERROR_MEANS} The limit is the error with exact coefficients."
+    return ReportTable("scores", caption, ("recording", "component", *SCORE_COLUMNS, "error at training"), rows)
+
+
+def coverage_table(labelled: Mapping[str, Evaluation]) -> ReportTable:
+    """The points of each recording's curve of coverage."""
+    rows = [
+        (label, float(nominal), float(held))
+        for label, evaluation in labelled.items()
+        for nominal, held in zip(NOMINAL_COVERAGE, coverage(evaluation), strict=True)
+    ]
+    return ReportTable("coverage", "The curve:", ("recording", "should hold", "holds"), rows, shown=False)
+
+
+def status_table(model: Model, labelled: Mapping[str, Evaluation]) -> ReportTable:
+    """A row for each recording, which also says what it was taken for if the model has several conditions."""
+    conditions = model.conditions if len(model.conditions) > 1 else ()
+    rows = []
+    for label, evaluation in labelled.items():
+        recognised = evaluation.playback.estimates.condition
+        status_shares = [status_share(evaluation, status) for status in Status]
+        condition_shares = [float(np.mean(recognised == index)) for index in range(len(conditions))]
+        rows.append((label, *status_shares, *condition_shares))
+    columns = ("recording", *map(in_words, Status), *(f"taken for {name}" for name in conditions))
+    return ReportTable("status", "The share of the scored frames with each status.", columns, rows)
+
+
+def health_table(model: Model, labelled: Mapping[str, Evaluation]) -> ReportTable:
+    """A row for each channel of each recording."""
+    rows = []
+    for label, evaluation in labelled.items():
+        for channel, by_frame in zip(model.channels, evaluation.playback.estimates.health.T, strict=True):
+            set_aside = float(np.mean(by_frame > Health.MISSING))
+            rows.append((label, channel.name, set_aside, *(float(np.mean(by_frame == health)) for health in Health)))
+    caption = "Each channel's share of those frames. Set aside is the sum of spike, stuck and disagrees."
+    return ReportTable("health", caption, ("recording", "channel", "set aside", *map(in_words, Health)), rows)
+
+
+def frame_table(labelled: Mapping[str, Evaluation]) -> ReportTable:
+    """A row for each scored frame."""
+    rows = []
+    for label, evaluation in labelled.items():
+        estimates = evaluation.playback.estimates
+        errors = evaluation.breakdown.by_frame().T.tolist()
+        for index, frame in enumerate(evaluation.playback.frames):
+            t = float(evaluation.times[index])
+            status = in_words(Status(estimates.status[index]))
+            rows.append((label, int(frame), t, *errors[index], status, float(estimates.misfit[index])))
+    columns = ("recording", "frame", "t", "error", "stated error", "error without history", "status", "misfit")
+    return ReportTable("frames", "Every scored frame:", columns, rows, shown=False)

@@ -1,0 +1,77 @@
+"""An evaluation in a few sentences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flumecast.arrays import Floats
+from flumecast.model import Model, Status
+from flumecast_offline.evaluation.evaluation import Evaluation
+from flumecast_offline.report.evaluation.shares import band_share, status_share
+
+LEAST_BAND_SHARE = 0.85  # below this, three times too many values lie outside the 95% band
+MOST_UNTRUSTED = 0.05  # of the frames: a few may be out of range on any data
+
+
+def headline(evaluations: Sequence[Evaluation]) -> str:
+    """The error, or the range of the errors."""
+    errors = [evaluation.scores.error for evaluation in evaluations]
+    least = f"{min(errors):.3f}"
+    most = f"{max(errors):.3f}"
+    span = least if least == most else f"{least} to {most}"
+    n_frames = sum(len(evaluation.times) for evaluation in evaluations)
+    return f"Error {span} on {n_frames:,} {'frame' if n_frames == 1 else 'frames'}"
+
+
+def in_short(model: Model, evaluation: Evaluation) -> str:
+    """The main figures, to follow a recording's name."""
+    error = f"error {evaluation.scores.error:.3f}"
+    if model.manifest.memory.has_history:
+        error += f" ({_worth_of_history(evaluation)})"
+    if len(model.conditions) > 1:
+        error += f" as condition {model.conditions[evaluation.condition]}"
+    if model.manifest.lead:
+        error += f", {model.manifest.lead:g} {model.time_unit or 'frames'} ahead"
+    return (
+        f"{error}. The 95% band holds {band_share(evaluation):.1%} of the values, "
+        f"and {status_share(evaluation, Status.OK):.1%} of the frames have status ok."
+    )
+
+
+def doubts(model: Model, evaluation: Evaluation) -> list[str]:
+    """Reasons not to trust the model or its score, each to follow a recording's name."""
+    reasons = []
+    if evaluation.scores.error >= 1:
+        reasons.append("the model does no better than the mean field.")
+    if band_share(evaluation) < LEAST_BAND_SHARE:
+        reasons.append(f"the stated uncertainty is too small by a factor of {evaluation.scores.band_factor:.2g}.")
+    untrusted = status_share(evaluation, Status.OUT_OF_RANGE, Status.NO_DATA)
+    if untrusted > MOST_UNTRUSTED:
+        reasons.append(f"{untrusted:.0%} of the frames are out of range or without data.")
+    if _trained_on_all_of(model, evaluation.name):
+        reasons.append("the model was trained on data of this name. Frames that it has seen give too good a score.")
+    return reasons
+
+
+def _worth_of_history(evaluation: Evaluation) -> str:
+    errors, _, instant_errors = evaluation.breakdown.by_frame()
+    without = f"{_over_frames(instant_errors):.3f} without history"
+    has_full_history = (evaluation.playback.estimates.history == 1) & ~np.isnan(errors)
+    if not has_full_history.any():
+        return without
+    return f"{_over_frames(errors[has_full_history]):.3f} with a full history, {without}"
+
+
+def _over_frames(frame_errors: Floats) -> float:
+    return float(np.sqrt(np.nanmean(frame_errors**2)))
+
+
+def _trained_on_all_of(model: Model, recording_name: str) -> bool:
+    """A model that was given a range of frames may well be scored on the rest of the same file."""
+    provenance = model.manifest.provenance
+    recipe = provenance.get("recipe")
+    read_options = recipe.get("read") if isinstance(recipe, dict) else None
+    if isinstance(read_options, dict) and "frames" in read_options:
+        return False
+    names = provenance.get("data")
+    return isinstance(names, list) and recording_name in names

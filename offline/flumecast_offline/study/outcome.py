@@ -1,0 +1,73 @@
+"""One recipe tried on one flow, kept as the few figures that a report needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flumecast.arrays import Floats
+from flumecast.model import Channel
+from flumecast_offline.evaluation.held_out import play_held_out
+from flumecast_offline.evaluation.scoring import Scores
+from flumecast_offline.fitting.candidate import try_recipe
+from flumecast_offline.flows.flow import Flow
+from flumecast_offline.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class RecipeOutcome:
+    """How a recipe did on a flow's held-out frames. The model is not kept, as a study tries dozens."""
+
+    recipe: Recipe
+    channels: tuple[Channel, ...]
+    n_modes: int
+    scores: Scores
+    has_network: bool  # the method's own, as opposed to the SNN
+    losses: Floats  # the SNN's, (epoch, training or validation)
+    singular_values: Floats  # of the estimated coefficients
+    frame: int  # the middle one of those scored
+    field: Floats  # the estimate of that frame
+
+    @property
+    def count(self) -> int:
+        """The probes or channels that were placed, beside any installed ones."""
+        return placed_count(self.recipe)
+
+    @property
+    def error(self) -> float:
+        """Of all components together."""
+        return self.scores.error
+
+
+def placed_count(recipe: Recipe) -> int:
+    """The probes or channels that `recipe` asks for, whichever it counts."""
+    return recipe.probes or recipe.channels or 0
+
+
+def outcome_of(flow: Flow, recipe: Recipe) -> RecipeOutcome:
+    """Place, fit and score as `train` does."""
+    candidate = try_recipe([flow], recipe)
+    model = candidate.model
+    (condition,) = candidate.conditions
+    playback = play_held_out(model, flow, condition.problem.signals, recipe.seed)
+    middle = len(playback.frames) // 2
+    return RecipeOutcome(
+        recipe=recipe,
+        channels=model.channels,
+        n_modes=model.manifest.n_modes,
+        scores=candidate.scores[0],
+        has_network=bool(model.manifest.network_tolerance),
+        losses=condition.fit.estimator.losses,
+        singular_values=np.linalg.svdvals(playback.estimates.coefficients),
+        frame=int(playback.frames[middle]),
+        field=model.decode(playback.estimates[middle]),
+    )
+
+
+def measured_field(flow: Flow, frame: int) -> Floats:
+    """The truth of one frame, NaN where it was not measured. The flow's workspace must still be open."""
+    return flow.snapshots.measured(range(frame, frame + 1)).reshape(flow.geometry.shape)
+
+
+def as_fields(flow: Flow, values: Floats) -> Floats:
+    """Flat `values` `(..., value)` in the shape of fields, NaN in solids."""
+    return np.where(flow.snapshots.fluid, values, np.nan).reshape(*values.shape[:-1], *flow.geometry.shape)
