@@ -16,6 +16,8 @@ RUN /opt/flumecast/bin/pip install ".[train]"
 FROM base AS runtime
 RUN useradd --uid 10001 --create-home flumecast && install -d -o flumecast /data /models
 COPY docker/healthcheck.py /opt/healthcheck.py
+# The home folder may be read-only, and matplotlib keeps a list of fonts.
+ENV MPLCONFIGDIR=/tmp/matplotlib
 ENV FLUMECAST_HOST=0.0.0.0 FLUMECAST_DATA=/data FLUMECAST_MODELS=/models
 USER 10001
 WORKDIR /data

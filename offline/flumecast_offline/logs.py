@@ -22,15 +22,15 @@ __all__ = ["Log", "LogOptions", "read_log"]
 class Log:
     """A log's columns of values, merged onto one series of times."""
 
-    t: Floats | None  # (row,) seconds, ascending; None if neither the log nor the options give times
+    t: Floats | None  # (row,) ascending; None if neither the log nor the options give times
     values: Floats  # (row, column), NaN where missing
     names: tuple[str, ...]
     units: tuple[str, ...]  # "" where unknown, as after a gain
     notes: tuple[str, ...]  # what the user should know, such as lines that were skipped
 
 
-def read_log(path: str | PathLike[str], options: LogOptions = DEFAULT_OPTIONS) -> Log:
-    """Every column of values, or those that `options.map` picks and names.
+def read_log(path: str | PathLike[str], options: LogOptions = DEFAULT_OPTIONS, *, time_unit: str = "s") -> Log:
+    """Every column of values, or those that `options.map` picks and names, with times in `time_unit`.
 
     >>> log = read_log("probes.csv", LogOptions(map=["pressure=ai0"]))
     """
@@ -42,9 +42,10 @@ def read_log(path: str | PathLike[str], options: LogOptions = DEFAULT_OPTIONS) -
     if not columns:
         raise FlumecastError(f"{file} has no column of values.")
 
-    # Each column is read as the channel of a model that counts seconds, or else rows.
+    # Each column is read as the channel of a model that keeps time, or else counts rows.
     has_times = any(track.time_unit is not None for track in tracks)
-    receiver = PlainReceiver([Channel.logged(name) for name in columns], rate=1.0, time_unit="s" if has_times else None)
+    channels = [Channel.logged(name) for name in columns]
+    receiver = PlainReceiver(channels, rate=1.0, time_unit=time_unit if has_times else None)
     by_number = tuple(f"{name}=#{column.number}" for name, column in columns.items())
     t, values = joined(merged(opened, receiver, options.model_copy(update={"map": by_number}), notes.append))
 

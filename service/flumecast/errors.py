@@ -5,18 +5,25 @@ The command line passes every message and note through `as_flags`, which gives -
 """
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 
 from pydantic import ValidationError
 
 Place = tuple[int | str, ...]  # the keys that lead to a fault
 MOST_FAULTS = 5  # one wrong list can hold thousands, and the first few show the cause
+MOST_LISTED = 16  # names in a message, which should stay readable for a model of 500 channels
 _ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
 _IRREGULAR_FLAGS = {"probe_logs": "probe-log", "conditions": "condition", "folder": "output"}
 
 
 class FlumecastError(ValueError):
     """Something the user can mend. The message gives the cause and the remedy."""
+
+
+def listing(names: Collection[str], most: int = MOST_LISTED) -> str:
+    """For a message: the first few of `names`, and how many more there are."""
+    shown = ", ".join(list(names)[:most]) or "none"
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def as_flags(message: str) -> str:

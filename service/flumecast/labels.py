@@ -73,5 +73,5 @@ def conversion(unit: str, to: str) -> float | None:
 
 
 def family(path: PurePath) -> str:
-    """What the names of a numbered series of files have in common."""
+    """What the names of a series' files have in common: the name with # for each number."""
     return re.sub(r"[0-9]+", "#", path.name.lower())

@@ -1,12 +1,11 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from flumecast.analysis.pictures import colour_limits, draw_field, draw_probes
-from flumecast.model import Grid
+from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pictures import draw_field, draw_probes
+from flumecast.model import Channel, Grid
 
 NOT_MATHS = r"$\broken{$"
 
@@ -17,7 +16,8 @@ def test_a_field_is_drawn_the_right_way_up_with_grey_solids_and_plain_text(y_dow
     figure = Figure()
     axes = figure.subplots()
     draw_field(axes, grid, np.array([[-1, np.nan, -1], [1, 1, 1]]), title=NOT_MATHS, label=NOT_MATHS)
-    draw_probes(axes, [SimpleNamespace(probe=NOT_MATHS, x=2, y=1), SimpleNamespace(probe="far", x=None, y=None)])
+    placed = Channel.logged("near").model_copy(update={"probe": NOT_MATHS, "x": 2, "y": 1})
+    draw_probes(axes, [placed, Channel.logged("far")])
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba())[::-1, :, :3]

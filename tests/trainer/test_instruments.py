@@ -1,6 +1,7 @@
 """Training on logged instruments, on several conditions, and for another speed."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,6 +40,16 @@ def test_slow_piv_and_a_fast_log_give_a_time_resolved_field(tmp_path, unseen):
     samples = instruments(unseen)
     live, alone = (model.reconstruct(samples, np.arange(600) * step) for step in (1 / RATE, 1000))
     assert relative_error(live[60:], unseen[60:]) < 0.8 * relative_error(alone, unseen)
+
+
+def test_a_log_in_seconds_is_aligned_with_frames_in_milliseconds(tmp_path):
+    log, notes = write_log(tmp_path / "log.csv", LONG, 12.0), []
+    log.write_text(log.read_text().replace("time,", "time [s],"))
+    slow = replace(as_recording(LONG[137::20], rate=RATE / 20 / 1000), time_unit="ms")
+    model = train([slow], Recipe(probe_logs=(log,), effort=0), say=notes.append)
+    offset = float(re.search(r"PIV time ([+-][\d.]+) ms", "".join(notes))[1])
+    assert offset == pytest.approx(13370, abs=500 / RATE)
+    assert model.rate == pytest.approx(RATE / 1000)
 
 
 def test_a_log_of_another_experiment_is_refused(tmp_path):

@@ -12,6 +12,12 @@ SHARE_OF_LAST_VARIANCE = 1e-4
 SHARE_OF_FIRST_VARIANCE = 1e-6  # room for float32 rounding
 
 
+def inverse_overlaps(modes: Floats) -> Floats:
+    """Turns a frame's products with `modes` into its coefficients. An ELM's modes need not be independent."""
+    exact = modes.astype(np.float64)
+    return np.linalg.pinv(exact @ exact.T, NEGLIGIBLE_OVERLAP, hermitian=True)
+
+
 @dataclass(frozen=True)
 class Basis:
     """A frame is about `mean + coefficients[frame] @ modes`."""
@@ -56,7 +62,7 @@ class Basis:
         """The coefficients of frames whose products with the modes are `projections`; both `(frame, mode)`."""
         if self.orthonormal:
             return projections
-        return (projections @ np.linalg.pinv(self.overlaps, NEGLIGIBLE_OVERLAP, hermitian=True)).astype(np.float32)
+        return (projections @ inverse_overlaps(self.modes)).astype(np.float32)
 
     def unexplained(self) -> Floats:
         """`(value,)`: the variance that the modes leave out."""

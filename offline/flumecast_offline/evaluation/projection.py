@@ -4,9 +4,9 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast.model import Model
+from flumecast_offline.bases.basis import inverse_overlaps
 
 GAPPY_STEPS = 8  # each shrinks a hole's error by about the share of the field that is missing
-DEPENDENT = 1e-11  # of the Gram matrix's largest eigenvalue: an ELM's modes need not be independent
 
 
 class Projection:
@@ -15,7 +15,7 @@ class Projection:
     def __init__(self, model: Model, condition: int) -> None:
         self._mean = model.runtime.mean(condition).ravel()
         self._modes = model.runtime.modes(condition).reshape(-1, self._mean.size)
-        self._inverse = np.linalg.pinv(self._modes.astype(np.float64) @ self._modes.T, DEPENDENT, hermitian=True)
+        self._inverse = inverse_overlaps(self._modes)
 
     def __call__(self, frames: Ints, truth: Floats) -> Floats:
         """`(frame, mode)` from fields with NaN where they were not measured."""

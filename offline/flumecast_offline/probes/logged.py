@@ -26,7 +26,7 @@ def logged_signals(
     """The logs' channels, and their signals on the flow's clock. There is one log for each recording."""
     if flow.time_unit is None:
         raise FlumecastError("The PIV frames have no times, so a probe log cannot be aligned with them. Give `rate=`.")
-    logs = [read_log(path, options.log) for path in paths]
+    logs = [read_log(path, options.log, time_unit=flow.time_unit) for path in paths]
     channels = _channels(logs[0], paths[0], rescaled=options.freestream is not None)
     pieces: list[Signals] = []
     for recording, (path, log) in enumerate(zip(paths, logs, strict=True)):

@@ -11,7 +11,7 @@ from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Grid
 from flumecast_offline.data.recording import Recording, held_recording
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 HEADER_BYTES = 256
 _MICROSECONDS = re.compile(r"\s*(\d+(?:\.\d*)?) .?s")

@@ -9,7 +9,7 @@ from flumecast.field_options import ReadOptions
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import containers, davis
 from flumecast_offline.readers.arrays.reading import read_store
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 from flumecast_offline.readers.text.reading import read_text
 
 HEAD_BYTES = 512  # enough to tell every format by

@@ -16,11 +16,6 @@ def natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name.lower()))]
 
 
-def family(path: Path) -> str:
-    """What the names of a series' files have in common: the name with # for each number."""
-    return re.sub(r"[0-9]+", "#", path.name.lower())
-
-
 def frame_numbers(paths: list[Path]) -> Floats:
     """Frame numbers from the one number that counts up in the names, in its usual step; else 0, 1, 2."""
     counters = _varying_numbers(paths)

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Collection
 from functools import lru_cache
 
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.field_options import ReadOptions
 from flumecast.labels import key, split_unit
-from flumecast_offline.readers.messages import NotAField, listing
+from flumecast_offline.readers.errors import NotAField
 
 # In order of preference. `{c}` is a component, `{a}` its axis and `{n}` its number.
 _COMPONENT_SPELLINGS = """

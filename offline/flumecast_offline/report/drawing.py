@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from flumecast.analysis.pictures import colour_limits, draw_field, draw_probes, with_unit
+from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pictures import axis_label, draw_field, draw_probes
 from flumecast.arrays import Floats
 from flumecast.model import Channel, Geometry
 from flumecast_offline.report.charts import PAGE_WIDTH
@@ -57,7 +58,7 @@ def field_panels(
     panel_width = min((PAGE_WIDTH - margin) / columns, tallest_panel / aspect)
     height = max(LEAST_FIGURE_HEIGHT, rows * (panel_width * aspect + TITLE_HEIGHT) + X_LABEL_HEIGHT)
     figure = Figure((columns * panel_width + margin, height), layout="compressed")
-    figure.supylabel(with_unit("y", geometry.length_unit), size="medium")
+    figure.supylabel(axis_label("y", geometry.length_unit), size="medium")
     return figure, figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
 
 
@@ -99,7 +100,7 @@ def probe_map(geometry: Geometry, fluctuation: Floats, channels: Sequence[Channe
     """The probes over the size of the r.m.s. `fluctuation`, which is a field."""
     figure, ((axes,),) = field_panels(geometry, 1, 1)
     size = np.sqrt(np.square(fluctuation).sum(0))
-    label = with_unit("r.m.s. fluctuation", geometry.units[0])
+    label = axis_label("r.m.s. fluctuation", geometry.units[0])
     draw_alike([axes], geometry, {"": size}, limits=colour_limits(size), label=label)
     draw_probes(axes, channels)
     markers = axes.collections[-1]
@@ -114,7 +115,7 @@ def truth_beside_estimate(geometry: Geometry, truth: Floats, estimate: Floats, m
         measured = truth[index] - mean[index]
         estimated = estimate[index] - mean[index]
         layers = {f"{name}: measured": measured, "from the probes": estimated, "difference": estimated - measured}
-        label = with_unit(f"{name} - mean", geometry.units[index])
+        label = axis_label(f"{name} - mean", geometry.units[index])
         draw_alike(panels[index], geometry, layers, limits=colour_limits(measured, signed=True), label=label)
     return figure
 

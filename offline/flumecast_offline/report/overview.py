@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from flumecast.analysis.pictures import draw_field, with_unit
+from flumecast.analysis.pictures import axis_label, draw_field
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model.geometry.derived import has_velocity, vorticity, vorticity_unit
@@ -40,7 +40,7 @@ def describe(recording: Recording) -> list[Fact]:
 
 
 def _grid_facts(grid: Grid) -> list[Fact]:
-    components = [with_unit(name, unit or "no unit") for name, unit in zip(grid.components, grid.units, strict=True)]
+    components = [axis_label(name, unit or "no unit") for name, unit in zip(grid.components, grid.units, strict=True)]
     facts = [
         ("components", ", ".join(components)),
         ("grid", f"{grid.describe_points()} (y by x); y points {'down' if grid.y_down else 'up'}"),

@@ -10,7 +10,7 @@ from flumecast.model import Manifest
 from flumecast.model.channels import PROBE_COLUMNS
 from flumecast_offline.flows.flow import Flow
 
-WIDTH_INCHES = 8.0  # a page's, at
+WIDTH_INCHES = 8.0  # about a page's
 DOTS_AN_INCH = 120  # about a screen's
 FIELD_SHARE = 0.78  # of the width, beside the colour bar and the labels
 LABEL_INCHES = 1  # above and below the field

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from flumecast.analysis.pictures import draw_field, draw_probes, with_unit
+from flumecast.analysis.pictures import axis_label, draw_field, draw_probes
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel, Geometry, Model
@@ -26,7 +26,7 @@ def plot_model(model: Model, field: Any, layer: str | None, axes: Axes | None) -
     layer = layer or model.components[0]
     values = derived.layer(model.grid, _one_field(field, model.grid), layer)
     axes = axes or _new_axes()
-    draw_field(axes, model.grid, values, label=with_unit(layer, derived.layer_units(model.grid)[layer]))
+    draw_field(axes, model.grid, values, label=axis_label(layer, derived.layer_units(model.grid)[layer]))
     draw_probes(axes, model.channels)
     return axes
 
@@ -34,7 +34,7 @@ def plot_model(model: Model, field: Any, layer: str | None, axes: Axes | None) -
 def draw_layout(axes: Axes, geometry: Geometry, channels: Sequence[Channel], fluctuation: Floats) -> None:
     """The probes over the size of the r.m.s. `fluctuation`, which is a field."""
     size = np.sqrt(np.square(fluctuation).sum(0))
-    label = with_unit("r.m.s. fluctuation", geometry.units[0])
+    label = axis_label("r.m.s. fluctuation", geometry.units[0])
     draw_field(axes, geometry, size, title="Where to put the probes", label=label)
     draw_probes(axes, channels)
 

@@ -1,7 +1,6 @@
 """Fields and probes on matplotlib axes. Make the axes from a `matplotlib.figure.Figure`: pyplot needs a screen."""
 
 from collections.abc import Iterable
-from typing import Protocol
 
 import numpy as np
 from matplotlib import colormaps, patheffects
@@ -11,9 +10,7 @@ from matplotlib.collections import QuadMesh
 from flumecast.analysis.colours import SOLID, colour_limits, colour_map_name
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Geometry, Grid
-
-__all__ = ["SOLID", "colour_limits", "draw_field", "draw_probes", "with_unit"]
+from flumecast.model import Channel, Geometry, Grid
 
 MOST_NAMED_PROBES = 30  # more names would hide the field, and each other
 NAMED_MARKER_AREA = 36  # square points
@@ -21,18 +18,7 @@ UNNAMED_MARKER_AREA = 9  # square points
 COLOUR_BAR_BOX = (1.03, 0, 0.035, 1)  # left, bottom, width and height, as shares of the field's box
 
 
-class Placed(Protocol):
-    """What `draw_probes` reads of a `Channel`."""
-
-    @property
-    def probe(self) -> str: ...
-    @property
-    def x(self) -> float | None: ...
-    @property
-    def y(self) -> float | None: ...
-
-
-def with_unit(name: str, unit: str | None) -> str:
+def axis_label(name: str, unit: str | None) -> str:
     """A label such as "u (m/s)", or the bare name if the unit is unknown."""
     return f"{name} ({unit})" if unit else name
 
@@ -59,8 +45,8 @@ def draw_field(
     axes.set_aspect("equal")
     axes.yaxis.set_inverted(grid.y_down)
     axes.set_title(title, parse_math=False)
-    axes.set_xlabel(with_unit("x", grid.length_unit), parse_math=False)
-    axes.set_ylabel(with_unit("y", grid.length_unit), parse_math=False)
+    axes.set_xlabel(axis_label("x", grid.length_unit), parse_math=False)
+    axes.set_ylabel(axis_label("y", grid.length_unit), parse_math=False)
     if label is not None:
         # An inset follows the true-aspect box, so the bar is as tall as the picture.
         bar = axes.figure.colorbar(mesh, cax=axes.inset_axes(COLOUR_BAR_BOX))
@@ -68,7 +54,7 @@ def draw_field(
     return mesh
 
 
-def draw_probes(axes: Axes, channels: Iterable[Placed]) -> None:
+def draw_probes(axes: Axes, channels: Iterable[Channel]) -> None:
     """Mark each probe that has a place, and name it unless there are too many to read."""
     places = {
         channel.probe: (channel.x, channel.y) for channel in channels if channel.x is not None and channel.y is not None

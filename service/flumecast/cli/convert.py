@@ -7,7 +7,9 @@ import numpy as np
 import typer
 
 from flumecast.analysis.netcdf import field_writer, frames_per_block
-from flumecast.cli.reading import require_new, tell, with_read_options
+from flumecast.cli.common.files import require_new
+from flumecast.cli.common.flags import with_read_options
+from flumecast.cli.common.terminal import tell
 from flumecast.errors import FlumecastError
 from flumecast.progress import track
 from flumecast_offline.data.recording import Recording

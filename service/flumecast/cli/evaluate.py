@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from flumecast.cli.reading import tell, with_log_options, with_read_options
+from flumecast.cli.common.flags import with_log_options, with_read_options
+from flumecast.cli.common.terminal import tell
 from flumecast.cores import CORES
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions

@@ -8,7 +8,8 @@ import numpy as np
 import typer
 
 from flumecast.arrays import Floats
-from flumecast.cli.reading import require_new, with_log_options, with_read_options
+from flumecast.cli.common.files import require_new
+from flumecast.cli.common.flags import with_log_options, with_read_options
 from flumecast.errors import as_flags
 from flumecast.instruments.options import LogOptions
 from flumecast_offline.logs import read_log

@@ -9,14 +9,16 @@ from typing import Annotated
 import typer
 
 from flumecast.analysis.netcdf import frames_per_block, write_estimates
-from flumecast.cli.files import read_calibration, require_new
-from flumecast.cli.flags import with_log_options
-from flumecast.cli.terminal import in_words, tell
+from flumecast.cli.common.files import read_calibration, require_new
+from flumecast.cli.common.flags import with_log_options
+from flumecast.cli.common.terminal import tell
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import stream_samples
 from flumecast.instruments.track import Rows
 from flumecast.model import Estimates, Model, Status, load
+from flumecast.model.estimates import in_words
 from flumecast.progress import track
+from flumecast.store.interval import Thinning
 
 MOST_EVENTS = 10  # that are printed; the file has every frame's status
 MOST_AT_ONCE = 1024  # samples, however small the fields, so that progress shows
@@ -75,9 +77,8 @@ def _estimated(model: Model, rows: Iterable[Rows], step: int) -> Iterator[Estima
 
 def _thinned(blocks: Iterable[Estimates], every: int, statuses: Counter[int]) -> Iterator[Estimates]:
     """One frame in `every`, counted across the blocks. Their statuses are added to `statuses`."""
-    n_passed = 0
+    thinning = Thinning(every)
     for block in blocks:
-        kept = block[-n_passed % every :: every]
-        n_passed += len(block)
+        kept = block[thinning.rows(len(block))]
         statuses.update(kept.status.tolist())
         yield kept

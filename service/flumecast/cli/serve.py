@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import ValidationError
 from typer import Argument, Option
 
-from flumecast.errors import FlumecastError, explain
+from flumecast.errors import FlumecastError, explain_arguments
 from flumecast.server.library import Library
 from flumecast.server.settings import Settings
 
@@ -68,7 +68,7 @@ def _settings(**flags: Any) -> Settings:
     try:
         return Settings(**given)
     except ValidationError as error:
-        raise FlumecastError(f"{explain(error)}. See `flumecast serve --help`.") from None
+        raise FlumecastError(f"{explain_arguments(error)}. See `flumecast serve --help`.") from None
 
 
 def _serve(settings: Settings) -> None:

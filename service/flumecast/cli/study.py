@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from flumecast.cli.reading import with_read_options
-from flumecast.cli.recipe_flags import with_recipe_flags
+from flumecast.cli.common.flags import with_read_options
+from flumecast.cli.common.recipe_flags import with_recipe_flags
 from flumecast.errors import FlumecastError
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.probes.options import MOST_CHANNELS

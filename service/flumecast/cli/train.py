@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from flumecast.cli.reading import with_log_options, with_read_options
-from flumecast.cli.recipe_flags import with_recipe_flags
-from flumecast.cli.terminal import console, table
+from flumecast.cli.common.flags import with_log_options, with_read_options
+from flumecast.cli.common.recipe_flags import with_recipe_flags
+from flumecast.cli.common.terminal import console, table
 from flumecast.errors import as_flags
 from flumecast.field_options import ReadOptions
 from flumecast.instruments.options import LogOptions

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from flumecast.arrays import Floats, Ints
 from flumecast.model.samples.numbers import as_numbers
-from flumecast.model.samples.reading import Samples, _by_name, _split_table, _table_times, is_labelled, table_clock
+from flumecast.model.samples.reading import Samples, is_labelled, table_clock, table_times, table_values
 from flumecast.model.samples.times import Receiver, sample_times
 from flumecast.wire import MAX_SEQ
 
@@ -21,11 +21,10 @@ def values_and_times(samples: Samples, t: ArrayLike | None, model: Receiver) -> 
     if not _are_plain_numbers(samples):
         samples = _as_table_if_one_labelled_row(samples)
         if is_labelled(samples):
-            clock, columns = _split_table(samples)
             # An index that only counts rows may start again in each table, so the server counts instead.
             if t is None and table_clock(samples) is not None:
-                t = _table_times(clock, model)
-            samples = _by_name(columns, model)
+                t = table_times(samples, model)
+            samples = table_values(samples, model)
         samples = as_numbers(samples, "Values")
     rows = np.array(samples, np.float32, ndmin=2, copy=None)
     if rows.ndim != 2 or rows.shape[1] != len(model.channels):

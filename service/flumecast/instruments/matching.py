@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.instruments.options import FOR_ALL, LogOptions, columns_by_channel, numbers_by_name
 from flumecast.instruments.track import LogColumn, Note, Track, is_source
 from flumecast.labels import conversion, key
 from flumecast.model import Channel, Role
-from flumecast.model.samples.reading import LISTED_NAMES
 
 SAME_PLACE = 1e-3  # relative: a log rounds its probes' coordinates
 SAME_AS_ZERO = 1e-9  # a coordinate of zero has no relative error
@@ -85,7 +84,7 @@ def find_column(text: str, tracks: Sequence[Track]) -> ColumnAddress:
     if not fitting or name.startswith("#"):  # #2 is the second column even if another is named 2
         fitting = [address for address, column in columns.items() if str(column.number) == name.lstrip("#")]
     if len(fitting) != 1:
-        offered = _listing([f"{column.number} {column.name}".strip() for column in columns.values()])
+        offered = listing([f"{column.number} {column.name}".strip() for column in columns.values()])
         raise FlumecastError(
             f"{len(fitting) or 'No'} columns of values fit {text!r}; there are {offered}. Give a number, or LOG:COLUMN."
         )
@@ -122,8 +121,8 @@ def _no_column_for(unpaired: list[str], n_channels: int, tracks: Sequence[Track]
     if len({track.source for track in tracks}) > 1:
         example = f"{PurePath(tracks[0].source).name}:{example}"
     return FlumecastError(
-        f"No column is named for {_listing(unpaired)}. The model has {n_channels} channels, and the logs have "
-        f'{len(offered)} columns of values: {_listing(offered)}. Pair them as in `map=["{unpaired[0]}={example}"]`, '
+        f"No column is named for {listing(unpaired)}. The model has {n_channels} channels, and the logs have "
+        f'{len(offered)} columns of values: {listing(offered)}. Pair them as in `map=["{unpaired[0]}={example}"]`, '
         f'or give `map=["{unpaired[0]}={NO_COLUMN}"]` for a channel that has no probe.'
     )
 
@@ -171,11 +170,6 @@ def _by_channel(given: Mapping[str, T], names: Sequence[str], argument: str) -> 
             continue
         alike = [name] if name in names else [other for other in names if key(other) == key(name)]
         if not alike:
-            raise FlumecastError(f"`{argument}=` names {name!r}, but the channels are {_listing(names)}.")
+            raise FlumecastError(f"`{argument}=` names {name!r}, but the channels are {listing(names)}.")
         spelt[alike[0]] = value
     return spelt
-
-
-def _listing(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:LISTED_NAMES])
-    return f"{shown} and {len(names) - LISTED_NAMES} more" if len(names) > LISTED_NAMES else shown

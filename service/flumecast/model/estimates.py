@@ -30,6 +30,11 @@ class Health(IntEnum):
     DISAGREES = 4
 
 
+def in_words(name: str) -> str:
+    """The name of a status or a health, for reading: OUT_OF_RANGE gives "out of range"."""
+    return name.lower().replace("_", " ")
+
+
 @dataclass(frozen=True, slots=True)
 class Estimates:
     """One row a frame. The field is `scale * mean + coefficients @ modes`, in the basis of `condition`.

@@ -12,7 +12,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from flumecast.errors import FlumecastError
 from flumecast.server.errors import INTERNAL, report
-from flumecast.wire import RESTARTING, Ack, Command, Error, Heartbeat, Notice, Seen
+from flumecast.wire import REFUSED, RESTARTING, Ack, Command, Error, Heartbeat, Notice, Seen
 
 log = logging.getLogger("flumecast")
 
@@ -113,7 +113,7 @@ class Peer:
         reason = ""
         if self._farewell:
             reason = self._farewell.code
-            code = _CLOSE_CODES.get(reason, status.WS_1008_POLICY_VIOLATION)
+            code = _CLOSE_CODES.get(reason, REFUSED)
             if code != RESTARTING:
                 self.tell(self._farewell)
         with suppress(*_GONE):  # a TimeoutError is an OSError

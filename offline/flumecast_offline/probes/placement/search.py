@@ -51,8 +51,8 @@ class GreedySearch:
             free[fallback] = True
         if not free.any():
             raise FlumecastError(
-                f"Only {len(self.chosen)} of the {self._sites.wanted} fit within the allowed region, spacing "
-                "and budget. Ask for fewer, or loosen one of those."
+                f"Only {len(self.chosen)} of the {self._sites.wanted} fit where they are worth most. "
+                "Ask for fewer, or loosen `allow=`, `forbid=`, `spacing=` or `budget=`."
             )
         site = self._criterion.best(self._worth * free)
         self._criterion.add(site)

@@ -6,7 +6,7 @@ from flumecast.errors import FlumecastError
 from flumecast_offline.readers import roles
 from flumecast_offline.readers.arrays.coordinates import MeshLine, mesh_line
 from flumecast_offline.readers.containers.store import ArrayStore, Variable
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 _COMPONENT_DIMENSIONS = ("c", "comp", "component", "components")
 

@@ -7,7 +7,7 @@ from flumecast.field_options import ReadOptions
 from flumecast_offline.readers import roles
 from flumecast_offline.readers.columns.headerless import FEWEST_COLUMNS, guess_labels
 from flumecast_offline.readers.containers.store import ArrayStore, Variable
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 MOST_COLUMNS = 8  # x, y, z, u, v, w and two flags; a lone matrix that is wider is a plane
 

@@ -17,7 +17,7 @@ from flumecast_offline.readers.arrays.point_lists import as_columns
 from flumecast_offline.readers.arrays.selection import MOST_COMPONENTS, field_labels, find_coordinates
 from flumecast_offline.readers.columns.reading import HeaderFacts, read_columns
 from flumecast_offline.readers.containers.store import ArrayStore, Variable
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 _DEPTH_DIMENSIONS = ("z", "nz", "depth")
 

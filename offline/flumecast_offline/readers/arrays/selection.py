@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
+from flumecast.errors import listing
 from flumecast.field_options import ReadOptions
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.containers.store import Variable
-from flumecast_offline.readers.messages import NotAField, listing
+from flumecast_offline.readers.errors import NotAField
 
 MOST_COMPONENTS = 3
 _PACKED_NAMES = ("velocity", "vel", "uv", "uvw", "u")  # of one array that holds every component

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flumecast.arrays import Floats, Ints
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 LEAST_FILL = 0.2  # the share of a grid's points that must have a row
 SPACING_OVER_ROUNDING = 4  # a gap so many times the next smaller one may be where rounding ends and spacing begins

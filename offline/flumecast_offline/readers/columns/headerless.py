@@ -4,7 +4,7 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast_offline.readers.columns.gridding import varies
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 FEWEST_COLUMNS = 4  # x, y, u and v
 SKIPPED = "-"

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from flumecast.arrays import Floats, Ints
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.field_options import ReadOptions
 from flumecast.labels import SECONDS_IN, key, split_unit
 from flumecast.model import Grid
 from flumecast_offline.data.recording import Recording, held_recording
 from flumecast_offline.readers import flags, roles
 from flumecast_offline.readers.columns.gridding import GriddedRows, place_on_grid, varies
-from flumecast_offline.readers.messages import NotAField, listing
+from flumecast_offline.readers.errors import NotAField
 
 REMOVED = 9e9  # TSI writes 9.99e9 for a vector that it has removed
 MOST_POINTS_A_ROW = 20  # where frames would be emptier than this, the column of times does not tell frames apart

@@ -51,7 +51,7 @@ def _as_dataset(data: "xr.Dataset | xr.DataArray") -> "xr.Dataset":
         if len(packed) == 1 and labels.dtype.kind in "OU" and roles.components(list(map(str, labels)), DEFAULT_OPTIONS):
             array = dataset[packed[0]]
             components = {str(label): array.isel({dimension: at}, drop=True) for at, label in enumerate(labels)}
-            return dataset.drop_dims(dimension).assign(components)
+            return dataset.drop_dims([dimension]).assign(components)
     return dataset
 
 

@@ -6,14 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.model import Grid
 from flumecast.model.samples.times import LONGEST_USUAL_INTERVAL
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers.adjust import usual_interval
 from flumecast_offline.readers.folders.parsing import FrameFile
 from flumecast_offline.readers.folders.spool import FrameSpool
-from flumecast_offline.readers.messages import listing
 from flumecast_offline.readers.numbering import frame_numbers
 
 MOST_LISTED = 5  # gaps, duplicates or notes; the rest are counted

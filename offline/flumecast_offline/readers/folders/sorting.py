@@ -7,16 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.field_options import ReadOptions
+from flumecast.labels import family
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.readers import containers
+from flumecast_offline.readers.errors import NotAField
 from flumecast_offline.readers.folders.parsing import FrameFile, ParsedFiles, parse_files
 from flumecast_offline.readers.folders.series import join_frames
 from flumecast_offline.readers.folders.spool import FrameSpool
 from flumecast_offline.readers.formats import open_file
-from flumecast_offline.readers.messages import NotAField, listing
-from flumecast_offline.readers.numbering import family, natural, runs
+from flumecast_offline.readers.numbering import natural, runs
 
 MOST_DEPTH = 3  # of folders searched for frames
 RIVAL_SHARE = 0.25  # of the longest series: a shorter one beside it is strays, such as means or copies

@@ -5,7 +5,7 @@ import re
 from flumecast.instruments.tables.cells import number
 from flumecast.labels import SECONDS_IN
 from flumecast_offline.readers.columns.reading import HeaderFacts
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 from flumecast_offline.readers.text.section import TextSection
 from flumecast_offline.readers.text.tecplot import is_tecplot, tecplot_sections
 

@@ -9,13 +9,13 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.field_options import ReadOptions
-from flumecast.instruments.tables.table import ENCODING, Kind, Table
+from flumecast.instruments.tables.table import ENCODING, Kind, TableLayout
 from flumecast.labels import key, split_unit
 from flumecast_offline.data.recording import Recording, held_recording
 from flumecast_offline.readers import flags
 from flumecast_offline.readers.columns.headerless import FEWEST_COLUMNS, SKIPPED, guess_labels
 from flumecast_offline.readers.columns.reading import Columns, read_columns
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 from flumecast_offline.readers.text.dialects import sections
 from flumecast_offline.readers.text.section import TextSection, parse_section
 
@@ -46,7 +46,7 @@ def _read_section(name: str, section: TextSection, options: ReadOptions) -> Reco
     return replace(recording, notes=(*notes, *recording.notes))
 
 
-def _named_columns(labels: list[str], table: Table, values: Floats, section: TextSection) -> Columns:
+def _named_columns(labels: list[str], table: TableLayout, values: Floats, section: TextSection) -> Columns:
     columns = {}
     for written, kind, column in zip(labels, table.kinds, values.T, strict=False):
         label = _RATIO.sub(r"\1 [\2]", written)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from flumecast.arrays import Floats
 from flumecast.instruments.tables.sniffing import sniff
-from flumecast.instruments.tables.table import Table
+from flumecast.instruments.tables.table import TableLayout
 from flumecast_offline.readers.columns.reading import HeaderFacts
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 
 SNIFFED_LINES = 60  # tried first, since most tables start at once
 FEWEST_SNIFFED_ROWS = 20  # with fewer of the table's rows among those lines, all lines are used
@@ -15,7 +15,7 @@ LINES_A_FAULT = 5  # with over a fifth as many faults as rows, it is no table,
 FAULTS_ALWAYS_ALLOWED = 3  # unless they are this few
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 # The frames of a series share a layout, so the latest is kept with the header that it was found under.
-_latest_layout: deque[tuple[list[str], Table]] = deque(maxlen=1)
+_latest_layout: deque[tuple[list[str], TableLayout]] = deque(maxlen=1)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class TextSection:
     flag_names: dict[str, str] = field(default_factory=dict)  # for a flag's plain name, that of its program's own
 
 
-def parse_section(section: TextSection) -> tuple[Table, Floats, list[str]]:
+def parse_section(section: TextSection) -> tuple[TableLayout, Floats, list[str]]:
     """A section's layout, its values `(row, column)`, and a note if some lines could not be read."""
     lines = section.lines
     for header, table in list(_latest_layout):
@@ -49,7 +49,7 @@ def parse_section(section: TextSection) -> tuple[Table, Floats, list[str]]:
     return table, values, faults
 
 
-def _find_layout(lines: list[str]) -> Table:
+def _find_layout(lines: list[str]) -> TableLayout:
     table = sniff(lines[:SNIFFED_LINES])
     if len(lines) > SNIFFED_LINES and (table is None or table.start > SNIFFED_LINES - FEWEST_SNIFFED_ROWS):
         table = sniff(lines)
@@ -58,7 +58,7 @@ def _find_layout(lines: list[str]) -> Table:
     return table
 
 
-def _header_pattern(lines: list[str], table: Table) -> list[str]:
+def _header_pattern(lines: list[str], table: TableLayout) -> list[str]:
     """What is the same above the rows of every frame: all but the digits, and the whole line of labels."""
     header = lines[: table.start]
     return [line.translate(_NO_DIGITS) for line in header] + header[-1:]

@@ -10,7 +10,7 @@ from flumecast.errors import FlumecastError
 from flumecast.instruments.tables.cells import number
 from flumecast.labels import key, split_unit
 from flumecast_offline.readers.columns.reading import HeaderFacts
-from flumecast_offline.readers.messages import NotAField
+from flumecast_offline.readers.errors import NotAField
 from flumecast_offline.readers.text.section import TextSection
 
 _KEYWORD = r"(?:ZONE|DATASETAUXDATA|TITLE|TEXT|FILETYPE|VARAUXDATA)\b|[IJ]\s*=\s*\d"

@@ -1,7 +1,5 @@
 """Shares of an evaluation's frames and values, which its sentences, tables and figures all quote."""
 
-from enum import Enum
-
 import numpy as np
 from scipy.special import erfinv
 
@@ -10,11 +8,6 @@ from flumecast.model import Status
 from flumecast_offline.evaluation.evaluation import Evaluation
 
 NOMINAL_COVERAGE = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.683, 0.8, 0.9, 0.95, 0.99])  # 0.683 is one deviation
-
-
-def in_words(state: Enum) -> str:
-    """A frame's status or a channel's health, as in "out of range"."""
-    return state.name.lower().replace("_", " ")
 
 
 def status_share(evaluation: Evaluation, *statuses: Status) -> float:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from flumecast.model import Health, Model, Status
+from flumecast.model.estimates import in_words
 from flumecast_offline.evaluation.evaluation import Evaluation
 from flumecast_offline.report.contents import ReportTable
-from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage, in_words, status_share
+from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage, status_share
 from flumecast_offline.report.tables import ERROR_MEANS, SCORE_COLUMNS, score_cells
 
 
@@ -41,7 +42,8 @@ def status_table(model: Model, labelled: Mapping[str, Evaluation]) -> ReportTabl
         status_shares = [status_share(evaluation, status) for status in Status]
         condition_shares = [float(np.mean(recognised == index)) for index in range(len(conditions))]
         rows.append((label, *status_shares, *condition_shares))
-    columns = ("recording", *map(in_words, Status), *(f"taken for {name}" for name in conditions))
+    statuses = [in_words(status.name) for status in Status]
+    columns = ("recording", *statuses, *(f"taken for {name}" for name in conditions))
     return ReportTable("status", "The share of the scored frames with each status.", columns, rows)
 
 
@@ -53,7 +55,8 @@ def health_table(model: Model, labelled: Mapping[str, Evaluation]) -> ReportTabl
             set_aside = float(np.mean(by_frame > Health.MISSING))
             rows.append((label, channel.name, set_aside, *(float(np.mean(by_frame == health)) for health in Health)))
     caption = "Each channel's share of those frames. Set aside is the sum of spike, stuck and disagrees."
-    return ReportTable("health", caption, ("recording", "channel", "set aside", *map(in_words, Health)), rows)
+    columns = ("recording", "channel", "set aside", *(in_words(health.name) for health in Health))
+    return ReportTable("health", caption, columns, rows)
 
 
 def frame_table(labelled: Mapping[str, Evaluation]) -> ReportTable:
@@ -64,7 +67,7 @@ def frame_table(labelled: Mapping[str, Evaluation]) -> ReportTable:
         errors = evaluation.breakdown.by_frame().T.tolist()
         for index, frame in enumerate(evaluation.playback.frames):
             t = float(evaluation.times[index])
-            status = in_words(Status(estimates.status[index]))
+            status = in_words(Status(estimates.status[index]).name)
             rows.append((label, int(frame), t, *errors[index], status, float(estimates.misfit[index])))
     columns = ("recording", "frame", "t", "error", "stated error", "error without history", "status", "misfit")
     return ReportTable("frames", "Every scored frame:", columns, rows, shown=False)

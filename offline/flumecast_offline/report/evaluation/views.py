@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from flumecast.analysis.pictures import colour_limits, with_unit
+from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pictures import axis_label
 from flumecast.model import Model, Status
+from flumecast.model.estimates import in_words
 from flumecast_offline.evaluation.evaluation import Evaluation
 from flumecast_offline.report import charts
 from flumecast_offline.report.drawing import component_panels, draw_alike
-from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage, in_words
+from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage
 
 STATUS_COLOURS = {Status.DEGRADED: charts.ORANGE, Status.OUT_OF_RANGE: charts.RED, Status.NO_DATA: "black"}
 PALE_GREY = "#aab1bc"
@@ -34,8 +36,9 @@ def error_in_time(model: Model, evaluation: Evaluation) -> Figure:
         flagged = t[evaluation.playback.estimates.status == status]
         if len(flagged):
             baseline = np.zeros(len(flagged))
-            axes.plot(flagged, baseline, "|", markersize=12, color=colour, label=in_words(status), rasterized=True)
-    time_label = "frame" if evaluation.time_unit is None else with_unit("t", evaluation.time_unit)
+            label = in_words(status.name)
+            axes.plot(flagged, baseline, "|", markersize=12, color=colour, label=label, rasterized=True)
+    time_label = "frame" if evaluation.time_unit is None else axis_label("t", evaluation.time_unit)
     axes.set(xlabel=time_label, ylabel="error", ylim=(0, None), xmargin=0)
     charts.legend_below(figure)
     return figure
@@ -49,7 +52,7 @@ def error_in_space(model: Model, evaluation: Evaluation) -> Figure:
     for index, name in enumerate(geometry.components):
         layers = {f"{name}: error": errors[index], "stated uncertainty": stated[index]}
         _, highest = colour_limits(errors[index])
-        label = with_unit("r.m.s.", geometry.units[index])
+        label = axis_label("r.m.s.", geometry.units[index])
         draw_alike(panels[index], geometry, layers, limits=(0, highest), label=label)
     return figure
 

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from flumecast.analysis.pictures import colour_limits, with_unit
+from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pictures import axis_label
 from flumecast.arrays import Floats
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.report import charts
@@ -162,7 +163,7 @@ def reconstructions(flow: Flow, showcase: AerofoilShowcase) -> Figure:
     mean = as_fields(flow, flow.pod.mean)
     layers = {title: field[0] - mean[0] for title, field in fields.items()}
     figure, panels = field_panels(geometry, *arrangement(geometry, len(layers), columns=2))
-    label = with_unit(f"{geometry.components[0]} - mean", geometry.units[0])
+    label = axis_label(f"{geometry.components[0]} - mean", geometry.units[0])
     draw_alike(panels.ravel(), geometry, layers, limits=colour_limits(layers["measured"], signed=True), label=label)
     for axes, outcome in zip(panels.ravel()[len(references) :], estimates.values(), strict=False):
         x = [channel.x for channel in outcome.channels]

@@ -8,7 +8,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from flumecast.analysis.pictures import colour_limits
+from flumecast.analysis.colours import colour_limits
 from flumecast.arrays import Floats
 from flumecast_offline.report import charts
 from flumecast_offline.report.study.labels import BASIS_NAMES, PLACEMENT_NAMES

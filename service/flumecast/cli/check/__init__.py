@@ -7,12 +7,13 @@ import typer
 from rich.table import Table
 
 from flumecast.cli.check.findings import ChannelFindings, LogFindings, judge
-from flumecast.cli.files import read_calibration, require_new
-from flumecast.cli.flags import with_log_options
-from flumecast.cli.terminal import console, in_words, table, tell
+from flumecast.cli.common.files import read_calibration, require_new
+from flumecast.cli.common.flags import with_log_options
+from flumecast.cli.common.terminal import console, table, tell
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import read_samples
 from flumecast.model import Calibration, Model, load
+from flumecast.model.estimates import in_words
 from flumecast.model.trust.calibrating import propose_calibration
 
 

@@ -16,10 +16,10 @@ from rich.text import Text
 
 from flumecast.analysis.error import ErrorTally
 from flumecast.arrays import Floats
-from flumecast.cli.terminal import in_words
 from flumecast.client import Feeder, Frame
 from flumecast.client.rest import http_options
 from flumecast.model import Model
+from flumecast.model.estimates import in_words
 
 SAMPLES_A_SECOND = 64  # about what a screen shows
 SAMPLES_A_RUN = 100_000  # then a new run begins, so that a demo left running does not fill the disk

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from flumecast.cli.common.files import read_calibration
+from flumecast.cli.common.flags import with_log_options, with_read_options
+from flumecast.cli.common.terminal import tell
 from flumecast.cli.feed.recordings import open_recording, replay_recording
 from flumecast.cli.feed.session import Destination, FeedSession
-from flumecast.cli.files import read_calibration
-from flumecast.cli.flags import with_log_options, with_read_options
-from flumecast.cli.terminal import tell
 from flumecast.errors import FlumecastError
 from flumecast.feed.live import feed_live
 from flumecast.feed.logs import feed_logs

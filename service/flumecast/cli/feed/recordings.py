@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from flumecast.cli.common.terminal import tell
 from flumecast.cli.feed.session import FeedSession
-from flumecast.cli.terminal import tell
 from flumecast.client.rest import fetch_model, foreseen_model
 from flumecast.errors import FlumecastError
 from flumecast.feed.frames import FieldSequence, FrameReplay

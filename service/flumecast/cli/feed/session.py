@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from flumecast.cli.terminal import in_words, tell
+from flumecast.cli.common.terminal import tell
 from flumecast.client import Feeder
 from flumecast.client.addressing import address
 from flumecast.client.link import Remark
@@ -17,6 +17,7 @@ from flumecast.feed.sender import Sender
 from flumecast.feed.spool import DiskBacklog
 from flumecast.feed.stopping import StopRequest
 from flumecast.model import Calibration
+from flumecast.model.estimates import in_words
 from flumecast.wire import Change, Gap, Reply
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from flumecast.instruments.tables.table import Table
+from flumecast.instruments.tables.table import TableLayout
 from flumecast.instruments.track import StatedProbe
 
 TIME_LABEL = "time [s]"
@@ -15,7 +15,7 @@ UNUSED_LABEL = "-"
 class LogFormat:
     """A table, and what its header adds."""
 
-    table: Table
+    table: TableLayout
     rate: float | None = None  # of rows, where no column holds times
     start: float = 0.0  # and the time of the first
     probes: dict[int, StatedProbe] = field(default_factory=dict)  # by column

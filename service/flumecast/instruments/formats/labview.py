@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from flumecast.instruments.formats.format import TIME_LABEL, UNUSED_LABEL, LogFormat
 from flumecast.instruments.tables.cells import number, split
-from flumecast.instruments.tables.table import Kind, Table
+from flumecast.instruments.tables.table import Kind, TableLayout
 from flumecast.labels import with_unit
 
 _TIME_NAME = "X_Value"  # starts the line of names, which is the header's last
@@ -36,7 +36,7 @@ def labview_format(lines: Sequence[str]) -> LogFormat | None:
     step = number(_setting(settings, "Delta_X"))
     first_time = number(_setting(settings, "X0"))
     return LogFormat(
-        Table(separator, kinds, marks=[mark] * len(names), start=start, labels=labels),
+        TableLayout(separator, kinds, marks=[mark] * len(names), start=start, labels=labels),
         rate=1 / step if step and step > 0 else None,
         start=first_time if first_time and not math.isnan(first_time) else 0.0,
         has_segments=True,

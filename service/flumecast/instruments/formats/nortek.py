@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flumecast.errors import FlumecastError
 from flumecast.instruments.formats.format import TIME_LABEL, UNUSED_LABEL, LogFormat
-from flumecast.instruments.tables.table import ENCODING, Table
+from flumecast.instruments.tables.table import ENCODING, TableLayout
 
 # Up to three leading columns, the status, then four each of velocity, amplitude, signal-to-noise and correlation.
 _VECTRINO_ROW = re.compile(r"\s*(?P<leading>(?:[\d.,]+\s+){1,3})[01]{1,8}(?:(?:\s+-?[\d.,]+){4}(?:\s+\d+){4}){2}\s*")
@@ -14,7 +14,7 @@ _VELOCITIES = ("u [m/s]", "v [m/s]", "w [m/s]", "w2 [m/s]")
 _CORRELATION = "correlation [%]"
 
 
-def nortek_format(table: Table, first_row: str, path: Path | None) -> LogFormat | None:
+def nortek_format(table: TableLayout, first_row: str, path: Path | None) -> LogFormat | None:
     """`table`, which has no header, with its columns named; None if it is not Nortek's."""
     header = _header_beside(path) if path else ""
     if re.search(r"Coordinate system\s+BEAM", header):

@@ -8,7 +8,7 @@ from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.tables.dates import DAY
-from flumecast.instruments.tables.table import Kind, Table
+from flumecast.instruments.tables.table import Kind, TableLayout
 from flumecast.labels import SECONDS_IN, is_time, key, split_unit, ungrouped_key
 
 # Without a header, a first column is time once it has risen for this many rows:
@@ -37,7 +37,7 @@ class ColumnRoles:
 
 
 def assign_roles(
-    source: str, table: Table, first_rows: Floats, options: LogOptions, *, group: int, expected_values: int
+    source: str, table: TableLayout, first_rows: Floats, options: LogOptions, *, group: int, expected_values: int
 ) -> ColumnRoles:
     """`group` picks one of several columns of times, with the columns that follow it."""
     width = len(table.kinds)
@@ -90,7 +90,7 @@ def assign_roles(
     )
 
 
-def _labels(source: str, table: Table, options: LogOptions) -> list[str]:
+def _labels(source: str, table: TableLayout, options: LogOptions) -> list[str]:
     """One for each column; "" where it has none."""
     width = len(table.kinds)
     if options.log_columns and len(options.log_columns) != width:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from flumecast.instruments.tables.cells import SEPARATORS, decimal_mark, split, trimmed
 from flumecast.instruments.tables.dates import DateOrder
 from flumecast.instruments.tables.naming import find_labels
-from flumecast.instruments.tables.table import COMMENTS, DIGIT, HEAD_LINES, Kind, Table, kind_of
+from flumecast.instruments.tables.table import COMMENTS, DIGIT, HEAD_LINES, Kind, TableLayout, kind_of
 from flumecast.labels import split_unit, with_unit
 
 SAMPLE_ROWS = 9  # the layout is judged from this many, since each is split in every way
@@ -23,7 +23,7 @@ T = TypeVar("T")
 Cells = list[str]
 
 
-def sniff(lines: Sequence[str], date_order: DateOrder | None = None) -> Table | None:
+def sniff(lines: Sequence[str], date_order: DateOrder | None = None) -> TableLayout | None:
     """Find the table in the first lines of a text; None if they hold none, or none yet."""
     lines = lines[:HEAD_LINES]
     sample = _likely_rows(lines)
@@ -107,7 +107,7 @@ def _is_one_column_of_decimal_commas(lines: Sequence[str], sample: list[str]) ->
     return bool(worded) and len(split(worded[-1], None)) == 1 and "," not in worded[-1]
 
 
-def _layout(rows: list[Cells], separator: str | None, date_order: DateOrder | None) -> Table:
+def _layout(rows: list[Cells], separator: str | None, date_order: DateOrder | None) -> TableLayout:
     """What the rows alone show."""
     width = _width(rows, separator)
     kinds = []
@@ -122,10 +122,10 @@ def _layout(rows: list[Cells], separator: str | None, date_order: DateOrder | No
         kinds.append(kind)
         marks.append(_usual_mark(map(decimal_mark, cells)) if kind is Kind.NUMBER else "")
     usual = _usual_mark(marks)
-    return Table(separator, kinds, [mark or usual for mark in marks], date_order=date_order, suffixes=suffixes)
+    return TableLayout(separator, kinds, [mark or usual for mark in marks], date_order=date_order, suffixes=suffixes)
 
 
-def _fit_to_labels(table: Table, rows: list[Cells]) -> None:
+def _fit_to_labels(table: TableLayout, rows: list[Cells]) -> None:
     """Put the cells' units in the labels, and add the named columns that are empty so far, which may fill later."""
     for column, suffix in table.suffixes.items():
         name, _ = split_unit(table.labels[column])

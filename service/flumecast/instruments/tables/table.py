@@ -32,7 +32,7 @@ class Kind(Enum):
 
 
 @dataclass
-class Table:
+class TableLayout:
     """How a table is laid out. A column of text reads as NaN, and one of dates or times as seconds."""
 
     separator: str | None  # None: blanks

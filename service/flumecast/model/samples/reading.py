@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flumecast.arrays import Floats
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.labels import conversion, is_time, key, split_unit
 from flumecast.model.channels import Channel
 from flumecast.model.samples.numbers import as_numbers, sample_array
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 Table: TypeAlias = "pd.DataFrame | xr.Dataset | xr.DataArray"
 Samples: TypeAlias = "ArrayLike | Table"
-LISTED_NAMES = 16  # in a message, which should stay readable for a model of 500 channels
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,29 @@ def timed_samples(samples: Samples, t: ArrayLike | None, model: Receiver) -> tup
     """`(time, channel)` values, and their times in the model's unit: `t`, else a table's own, else None."""
     times = None if t is None else sample_times(t, model.time_unit)
     if is_labelled(samples):
-        clock, columns = _split_table(samples)
-        samples = _by_name(columns, model)
         if times is None:
-            times = _table_times(clock, model)
+            times = table_times(samples, model)
+        samples = table_values(samples, model)
     values = sample_array(samples, len(model.channels))
     if times is not None and times.shape != values.shape[:1]:
         raise FlumecastError(f"There are {len(values)} samples and t has shape {times.shape}; give one time each.")
     return values, times
+
+
+def table_values(table: Table, model: Receiver) -> Floats:
+    """`(time, channel)`: each channel's column, found by its name and converted to its unit."""
+    _, columns = _split_table(table)
+    return _by_name(columns, model)
+
+
+def table_times(table: Table, model: Receiver) -> Floats | None:
+    """A table's times in the model's unit. Rows that are only counted come at the model's rate."""
+    clock, _ = _split_table(table)
+    if _counts_rows(clock):
+        return as_numbers(clock.values, "The index") / model.rate
+    if model.time_unit is None:
+        return None  # a model that counts frames cannot place a time, so each row is one frame, as in a log
+    return sample_times(clock.values, model.time_unit, clock.unit)
 
 
 def table_clock(table: Table) -> Column | None:
@@ -123,7 +137,7 @@ def _column_of(channel: Channel, alike: list[Column], columns: list[Column]) -> 
     if len(found) > 1:
         raise FlumecastError(f"{len(found)} columns fit the channel {channel.name}. Keep one of them.")
     if not found:
-        labels = ", ".join(column.label for column in columns[:LISTED_NAMES]) or "none"
+        labels = listing([column.label for column in columns])
         raise FlumecastError(
             f"The samples have no column {channel.name}; they have {labels}. Name the columns after "
             "`model.channels`, with NaN for a probe that is missing, or give an array in that order."
@@ -141,11 +155,3 @@ def _readings(column: Column, channel: Channel) -> Floats:
 def _counts_rows(clock: Column) -> bool:
     is_plain_index = clock.values.dtype.kind in "iu" and not is_time(clock.label) and not clock.unit
     return is_plain_index or clock.unit == FRAMES
-
-
-def _table_times(clock: Column, model: Receiver) -> Floats | None:
-    if _counts_rows(clock):
-        return as_numbers(clock.values, "The index") / model.rate
-    if model.time_unit is None:
-        return None  # a model that counts frames cannot place a time, so each row is one frame, as in a log
-    return sample_times(clock.values, model.time_unit, clock.unit)

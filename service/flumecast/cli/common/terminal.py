@@ -21,8 +21,3 @@ def tell(note: str) -> None:
     """Print a library's note on standard error, with its Python arguments as flags."""
     erase = ERASE_TO_LINE_END if sys.stderr.isatty() else ""
     print(f"Note: {as_flags(note)}{erase}", file=sys.stderr, flush=True)
-
-
-def in_words(name: str) -> str:
-    """A status or a health for reading: OUT_OF_RANGE gives "out of range"."""
-    return name.lower().replace("_", " ")

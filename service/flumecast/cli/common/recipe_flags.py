@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
-from flumecast.cli.reading import Command, flag, with_flags
+from flumecast.cli.common.flags import Command, flag, with_flags
 from flumecast.errors import FlumecastError
 from flumecast_offline.bases.options import BasisName
 from flumecast_offline.methods import METHODS
