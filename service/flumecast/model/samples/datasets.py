@@ -44,6 +44,7 @@ def trust_attributes(manifest: Manifest) -> dict[str, Attributes]:
         "condition": _flag_attributes(manifest.conditions),
         "misfit": {"long_name": "how unlike the training flow the samples are; over 1 is out of range"},
         "uncertainty": {"long_name": "expected r.m.s. error of the field", **unit_attribute(manifest.grid.units[0])},
+        "history": {"long_name": "share of the model's memory that was filled"},
     }
 
 
@@ -63,7 +64,6 @@ def field_dataset(manifest: Manifest, fields: Floats, estimates: Estimates, cloc
     }
     for name, attributes in trust_attributes(manifest).items():
         variables[name] = ("time", getattr(estimates, name), attributes)
-    variables["history"] = ("time", estimates.history, {"long_name": "share of the model's memory that was filled"})
     variables["health"] = (("time", "channel"), estimates.health, _flag_attributes(map(str.lower, Health.__members__)))
 
     coordinates: dict[str, Any] = {
