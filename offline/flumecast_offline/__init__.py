@@ -7,6 +7,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from flumecast.errors import naming_the_extra
+
 if TYPE_CHECKING:
     from flumecast_offline.logs import read_log
     from flumecast_offline.readers import open_recordings
@@ -21,7 +23,8 @@ _MODULES = {"Recipe": "recipe", "open_recordings": "readers", "read_log": "logs"
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'flumecast_offline' has no attribute {name!r}")
-    return getattr(import_module(f"flumecast_offline.{_MODULES[name]}"), name)
+    with naming_the_extra():
+        return getattr(import_module(f"flumecast_offline.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,8 @@ The command line passes every message and note through `as_flags`, which gives -
 """
 
 import re
-from collections.abc import Callable, Collection, Container
+from collections.abc import Callable, Collection, Container, Iterator
+from contextlib import contextmanager
 
 from pydantic import ValidationError
 
@@ -18,6 +19,16 @@ _IRREGULAR_FLAGS = {"probe_logs": "probe-log", "conditions": "condition", "folde
 
 class FlumecastError(ValueError):
     """Something the user can mend. The message gives the cause and the remedy."""
+
+
+@contextmanager
+def naming_the_extra() -> Iterator[None]:
+    """Around whatever may load the trainer: a library that the light install lacks is named with its remedy."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        message = f'This needs {error.name}, which comes with the "train" extra: pip install ".[train]"'
+        raise ModuleNotFoundError(message, name=error.name) from None
 
 
 def listing(names: Collection[str], most: int = MOST_LISTED) -> str:

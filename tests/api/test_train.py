@@ -1,5 +1,8 @@
 """`train` takes the data and the options as a notebook has them."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -104,3 +107,18 @@ def test_components_along_one_axis_are_taken_by_their_labels(dataset):
     packed = dataset[["v", "u"]].to_dataarray("component", name="velocity").assign_attrs(units="m/s")
     for data in (packed, packed.to_dataset()):
         assert graphs(train(data, **QUICK)) == graphs(train(dataset, **QUICK))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "from flumecast_offline import train",
+        "import flumecast; flumecast.Model.score(None, 'piv.nc')",
+        "from flumecast.cli.main import main; main(['train', 'piv.nc'])",
+    ],
+)
+def test_the_light_install_is_told_which_extra_it_lacks(call):
+    without_dask = "import sys; sys.modules['dask'] = None; "
+    ended = subprocess.run([sys.executable, "-c", without_dask + call], capture_output=True, text=True)
+    assert ended.returncode == 1
+    assert 'comes with the "train" extra' in ended.stderr.splitlines()[-1]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flumecast.arrays import Floats
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, naming_the_extra
 from flumecast.model.bundle.folder import Bundle, damaged, read_bundle, write_bundle
 from flumecast.model.channels import PROBE_COLUMNS
 from flumecast.model.description import describe_model
@@ -190,7 +190,8 @@ class Model:
 
         >>> model.score(other_dataset).error
         """
-        from flumecast_offline.evaluation.evaluation import score_model
+        with naming_the_extra():
+            from flumecast_offline.evaluation.evaluation import score_model
 
         return score_model(self, data, **options)
 
