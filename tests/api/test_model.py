@@ -4,6 +4,7 @@ import copy
 import inspect
 import pickle
 import shutil
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -16,6 +17,7 @@ import flumecast.client
 import flumecast_offline
 from flumecast import FlumecastError, Model
 from flumecast.model import Estimates, Stream
+from flumecast.model.bundle.shelf import ShelvedFiles
 from support.flows import RATE, relative_error
 
 
@@ -126,3 +128,14 @@ def test_every_public_name_is_explained(model):
         routines = [member for member in members if not inspect.ismemberdescriptor(member)]
         assert [routine for routine in routines if not routine.__doc__] == []
     assert [name for name in vars(model) if not name.startswith("_") and name not in Model.__doc__] == []
+
+
+def test_the_exact_decoder_of_a_large_model_is_out_of_memory_and_still_saved(tmp_path):
+    kinds = Path(__file__).parents[1] / "stored" / "format_1_kinds" / "bundles"
+    folder = shutil.copytree(next(kinds.glob("*/fast_decoder.onnx")).parent, tmp_path / "large")
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    large = flumecast.load(folder)
+    shutil.rmtree(folder)
+    assert isinstance(large.runtime.bundle.files, ShelvedFiles)
+    pickle.loads(pickle.dumps(large)).save(folder)
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == files

@@ -24,10 +24,10 @@ class Runtime:
 
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
         manifest = bundle.manifest
-        self.bundle = bundle
         self.engine = engine
         self.geometry: Geometry = manifest.grid
         self.conditions = [Condition(bundle, index, engine) for index in range(len(manifest.conditions))]
+        self.bundle = bundle.with_shelved([name for each in self.conditions for name in each.decoder.idle_files])
         self.window = window(manifest, manifest.rules.most_suspects)
         self.calm_window = window(manifest, suspects=1)  # enough for as long as `Stream.calm` holds
         self._manifest = manifest

@@ -5,9 +5,10 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from pydantic import ValidationError
 
 from flumecast.errors import FlumecastError, explain
 from flumecast.model.bundle.manifest import FORMAT, Manifest
+from flumecast.model.bundle.shelf import ShelvedFiles
 
 MANIFEST = "manifest.json"
 PROBE_TABLE = "probes.csv"
@@ -29,7 +31,7 @@ def graph_name(part: str, condition: int) -> str:
 
 @dataclass(frozen=True)
 class Bundle:
-    """A model's files, in memory, so that it outlives its folder."""
+    """A model's own copy of its files, so that it outlives its folder."""
 
     manifest: Manifest
     files: Mapping[str, bytes] = field(repr=False)  # by name; only a sealed bundle has manifest.json
@@ -44,6 +46,12 @@ class Bundle:
     def digest(self) -> str:
         """What identifies the model; "" until it is sealed."""
         return hashlib.sha256(self.files[MANIFEST]).hexdigest() if MANIFEST in self.files else ""
+
+    def with_shelved(self, names: Sequence[str]) -> Self:
+        """The same, with these files out of memory, if the temporary folder has room for them."""
+        with suppress(OSError):
+            return replace(self, files=ShelvedFiles(self.files, names)) if names else self
+        return self
 
     def has_graph(self, part: str, condition: int) -> bool:
         return graph_name(part, condition) in self.files

@@ -6,20 +6,25 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
-from flumecast.model.bundle.folder import Bundle
+from flumecast.model.bundle.folder import Bundle, graph_name
 from flumecast.model.geometry.interface import Geometry
 from flumecast.model.inference.cache import Cache
 from flumecast.model.inference.engine import CPU, Engine, Graph
 
 
 class Decoder:
-    """Its arrays are shared between callers, and so are read-only."""
+    """Its arrays are shared between callers, and so are read-only.
+
+    Attributes:
+        idle_files: the bundle's exact decoder, as large as the modes, if the fast one runs in its place.
+    """
 
     def __init__(self, bundle: Bundle, condition: int, engine: Engine) -> None:
         self._geometry: Geometry = bundle.manifest.grid
         self._n_modes = bundle.manifest.n_modes
         self._is_quantised = engine.provider == CPU and bundle.has_graph("fast_decoder", condition)
         self._graph = Graph(bundle.graph("fast_decoder" if self._is_quantised else "global_basis", condition), engine)
+        self.idle_files = [graph_name("global_basis", condition)] if self._is_quantised else []
         self._places: Cache[tuple[Floats, Floats]] = Cache()
         if self._graph.shapes != {"coefficients": (self._n_modes,), "field": self._geometry.shape}:
             raise FlumecastError("its manifest and its graphs disagree on the grid or the modes")

@@ -72,7 +72,7 @@ async def get_model(model: TheModel) -> ModelDetails:
 @router.get("/{model}/files/{file}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
 async def get_file(model: TheModel, file: str) -> Response:
     """One of the model's `files`, or its probes.csv or probes.png, as it was when the model was loaded."""
-    content = model.runtime.bundle.files.get(file)
+    content = await pools.query(model.runtime.bundle.files.get, file)
     if content is None:
         raise Refusal("not_found", f"The model {model.name!r} has no file {file[:100]!r}.")
     media_type = mimetypes.guess_type(file)[0] or OCTETS
