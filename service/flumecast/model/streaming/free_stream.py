@@ -28,9 +28,11 @@ class Rescaler:
         self._training_speed = manifest.freestream
         self._rules = manifest.rules
         self._lags = np.array(manifest.memory.lags)
+        if manifest.freestream is None:
+            return  # each `reconstruct` makes a stream, and going through 500 channels takes as long as a frame
         self._speed_columns = manifest.columns(Role.FREE_STREAM)
-        self._sensing_columns = np.array(manifest.sensing_columns)
-        self._powers = np.array([channel.speed_power for channel in manifest.sensing_channels])
+        self._sensing_columns = np.delete(np.arange(len(manifest.channels)), self._speed_columns)
+        self._powers = np.array([channel.speed_power for channel in manifest.channels])[self._sensing_columns]
         self._sums = RunningSum((2,), manifest.memory.settle)
 
     def rescale(self, t: Floats, samples: Floats) -> Rescaled:

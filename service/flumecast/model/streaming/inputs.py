@@ -37,7 +37,7 @@ class InputBuilder:
         self._conditions = conditions
         self._memory = memory
         self._rules = manifest.rules
-        self._n_channels = len(manifest.sensing_columns)
+        self._n_channels = len(conditions[0].inputs.centre)
         self._longest_interval = max(memory.bridge, memory.settle / self._rules.samples_a_window)
         self._screen = Screen(manifest, conditions) if manifest.screen else None
         self._trail = Trail((self._n_channels,), memory.lags[-1] / self._rules.slowest + memory.bridge)

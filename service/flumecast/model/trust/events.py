@@ -26,7 +26,7 @@ class Reporter:
         self._manifest = manifest
         self._conditions = conditions
         self._span = manifest.memory.settle + manifest.memory.lags[-1]
-        self._unscreened = Trail((len(manifest.sensing_columns),), self._span)
+        self._unscreened = Trail((len(conditions[0].inputs.centre),), self._span)
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
 
         self._latest = Event(
