@@ -17,8 +17,8 @@ import flumecast.client
 import flumecast_offline
 from flumecast import FlumecastError, Model
 from flumecast.model import Estimates, Stream
-from flumecast.model.bundle.shelf import ShelvedFiles
 from support.flows import RATE, relative_error
+from support.servers import eventually
 
 
 def test_the_mean_is_the_callers_own(model, samples):
@@ -136,6 +136,7 @@ def test_the_exact_decoder_of_a_large_model_is_out_of_memory_and_still_saved(tmp
     files = {path.name: path.read_bytes() for path in folder.iterdir()}
     large = flumecast.load(folder)
     shutil.rmtree(folder)
-    assert isinstance(large.runtime.bundle.files, ShelvedFiles)
+    held = large.runtime.bundle.files
+    eventually(lambda: held["global_basis.onnx"] is not held["global_basis.onnx"])  # read anew each time
     pickle.loads(pickle.dumps(large)).save(folder)
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == files

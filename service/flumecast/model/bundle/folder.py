@@ -7,7 +7,6 @@ import shutil
 import uuid
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -48,10 +47,8 @@ class Bundle:
         return hashlib.sha256(self.files[MANIFEST]).hexdigest() if MANIFEST in self.files else ""
 
     def with_shelved(self, names: Sequence[str]) -> Self:
-        """The same, with these files out of memory, if the temporary folder has room for them."""
-        with suppress(OSError):
-            return replace(self, files=ShelvedFiles(self.files, names)) if names else self
-        return self
+        """The same, with these files out of memory."""
+        return replace(self, files=ShelvedFiles(self.files, names)) if names else self
 
     def has_graph(self, part: str, condition: int) -> bool:
         return graph_name(part, condition) in self.files

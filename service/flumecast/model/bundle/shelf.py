@@ -4,6 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 
@@ -11,14 +12,20 @@ class ShelvedFiles(Mapping[str, bytes]):
     """`files`, of which those named in `shelved` go to a temporary file. That outlives the model's folder."""
 
     def __init__(self, files: Mapping[str, bytes], shelved: Iterable[str]) -> None:
-        self._shelf = tempfile.TemporaryFile(prefix="flumecast-")  # noqa: SIM115
-        weakref.finalize(self, self._shelf.close)
         self._lock = threading.Lock()
         self._files: dict[str, bytes | range] = dict(files)  # a range is a place on the shelf
-        for name in shelved:
-            start = self._shelf.tell()
-            self._files[name] = range(start, start + self._shelf.write(files[name]))
-        self._shelf.flush()
+        threading.Thread(target=self._shelve, args=({name: files[name] for name in shelved},)).start()
+
+    def _shelve(self, files: Mapping[str, bytes]) -> None:
+        """Beside the caller, whose model is ready meanwhile. Without room in the temporary folder they stay."""
+        with suppress(OSError), self._lock:
+            self._shelf = tempfile.TemporaryFile(prefix="flumecast-")  # noqa: SIM115
+            weakref.finalize(self, self._shelf.close)
+            for name, content in files.items():
+                start = self._shelf.tell()
+                self._shelf.write(content)
+                self._shelf.flush()
+                self._files[name] = range(start, start + len(content))
 
     def __getitem__(self, name: str) -> bytes:
         content = self._files[name]
