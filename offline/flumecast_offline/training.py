@@ -17,12 +17,13 @@ from flumecast.model.bundle.folder import (
     PROBE_TABLE,
     Bundle,
     graph_name,
-    require_replaceable,
+    require_model_output,
     write_bundle,
 )
 from flumecast.model.inference.engine import THREADS, Engine
+from flumecast.outputs.guard import OutputGuard
 from flumecast_offline.data.passes import workspace
-from flumecast_offline.data.recording import Recording
+from flumecast_offline.data.recording import Recording, files_of
 from flumecast_offline.export.fast_decoder import fast_decoder
 from flumecast_offline.fitting.candidate import all_graphs, try_recipe
 from flumecast_offline.fitting.refit import refitted
@@ -46,6 +47,8 @@ def train(
     scratch: str | PathLike[str] | None = None,
     scheduler: str | None = None,
     say: Say = _to_standard_error,
+    *,
+    overwrite: bool = False,
     **options: Any,
 ) -> Model:
     """Learn a flow and place the probes. The model is scored on the last frames, then refitted on all of them.
@@ -60,13 +63,14 @@ def train(
         scratch: where a copy of the frames may go meanwhile; by default the system's temporary folder.
         scheduler: the address of a Dask scheduler, for the passes over the frames.
         say: is given each note on the data, such as what was cleaned or assumed.
+        overwrite: allows a `folder` that holds more than an earlier model.
         options: override the recipe. They are those of `flumecast train --help`, with `_` for `-`.
     """
     recipe = make_recipe(recipe, options)
     path = None if folder is None else Path(folder)
-    if path:
-        require_replaceable(path)
     recordings = as_recordings(data, recipe.read)
+    if path:
+        require_model_output(path, OutputGuard([*files_of(recordings), *recipe.probe_logs], overwrite))
     for recording in recordings:
         say(f"{recording.name}: {len(recording):,} frames of {recording.grid.describe()}.")
         for note in recording.notes:

@@ -59,7 +59,7 @@ def test_saving_writes_the_same_files_and_replaces_only_a_model(model, bundle, t
         model.save(str(tmp_path / "models" / "copy"))
     saved = {path.name: path.read_bytes() for path in (tmp_path / "models" / "copy").iterdir()}
     assert saved == {path.name: path.read_bytes() for path in bundle.iterdir()}
-    with pytest.raises(FlumecastError, match="no part of a model"):
+    with pytest.raises(FlumecastError, match="no earlier output"):
         model.save(tmp_path)
 
 

@@ -57,11 +57,9 @@ def test_only_a_recording_loads_the_readers(feed, unseen, tmp_path):
 
 def test_checking(bundle, log, tmp_path):
     output = tmp_path / "calibration.json"
-    output.write_text("an earlier one")
     assert not heavy_imports("check", bundle, log, "--calibrate", "-o", output)
 
 
 def test_reconstructing(bundle, log, tmp_path):
     output = tmp_path / "fields.nc"
-    output.write_text("an earlier one")
     assert not heavy_imports("reconstruct", bundle, log, "-o", output)

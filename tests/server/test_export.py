@@ -58,7 +58,7 @@ def test_another_model_finds_its_probes_by_place(server, recorded, bundle, model
         ("recorded", "a.nc", {"first": 500}, "seq 0 to 199"),
         ("recorded", "a.nc", {"first": 5, "to": 1}, "backwards"),
         ("recorded", "a.mat", {}, "FILE.nc"),
-        ("recorded", ".", {}, "new or an empty folder"),
+        ("recorded", ".", {}, "no earlier output"),
     ],
 )
 def test_a_refusal_leaves_nothing_behind(server, recorded, tmp_path, name, output, options, cause):

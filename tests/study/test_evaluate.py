@@ -8,8 +8,8 @@ from flumecast.cli.main import main
 from flumecast_offline.evaluation.evaluation import evaluate
 from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.report.evaluation.sections import evaluation_report
-from flumecast_offline.report.page import write_report
+from flumecast_offline.report.evaluation.sections import EVALUATION, evaluation_report
+from flumecast_offline.report.page import ReportFiles
 from flumecast_offline.training import train
 from support.flows import GRID, RATE, as_recording, wake, write_netcdf
 
@@ -137,7 +137,7 @@ def test_one_frame_without_a_rate_is_enough(model, unseen):
 def test_notes_name_flags_on_the_page(model, unseen, prose, tmp_path):
     recording = replace(as_recording(unseen[:5], name="new"), notes=("Give `length_scale=` for metres.",))
     evaluation = evaluate(model, recording, EXACT)
-    write_report(evaluation_report(model, [evaluation]), tmp_path / "report.html")
+    ReportFiles(tmp_path / "report.html", EVALUATION).write(evaluation_report(model, [evaluation]))
     assert "Give `length_scale=` for metres." in evaluation.scores.notes
     assert "new: Give --length-scale for metres." in prose(tmp_path / "report.html")
     assert "`" not in prose(tmp_path / "report.html")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Recording:
     read: Callable[[int, int], Floats]
     notes: tuple[str, ...] = ()  # what the user should know: skipped files, missing frames, no rate
     options: ReadOptions = DEFAULT_OPTIONS  # those that it was read with, so that none is applied twice
+    files: tuple[Path, ...] = ()  # that it is read from, which no output may replace; a folder counts as a whole
 
     def __len__(self) -> int:
         return len(self.times)
@@ -35,6 +37,11 @@ class Recording:
         else:
             timing = f"t {self.times[0]:g} to {self.times[-1]:g} {self.time_unit}".strip()
         return f"<Recording {self.name!r}: {frames} of {self.grid.describe()}; {timing}>"
+
+
+def files_of(recordings: Iterable[Recording]) -> list[Path]:
+    """All that `recordings` are read from."""
+    return [file for recording in recordings for file in recording.files]
 
 
 def held_recording(

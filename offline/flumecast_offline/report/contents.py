@@ -58,6 +58,14 @@ class ShellCommand:
 ReportItem = str | ShellCommand | ReportTable | ReportFigure  # a string is a paragraph
 
 
+@dataclass(frozen=True)
+class ReportKind:
+    """What must be known of a report before the work is done."""
+
+    command: str
+    table_names: tuple[str, ...]  # all that it may have
+
+
 class Report:
     """It is read by users of the command line, so each Python argument in its sentences becomes a flag here."""
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,13 +11,15 @@ from matplotlib.figure import Figure
 
 from flumecast.analysis.pictures import axis_label, draw_field
 from flumecast.arrays import Floats
-from flumecast.errors import FlumecastError
 from flumecast.model.geometry.derived import has_velocity, vorticity, vorticity_unit
 from flumecast.model.geometry.grid import Grid
 from flumecast.model.samples.times import LONGEST_USUAL_INTERVAL, usual_step
+from flumecast.outputs.drafts import new_files
 from flumecast_offline.data.recording import Recording
 from flumecast_offline.flows.survey import FEWEST_FRAMES_TO_TELL, Survey
 
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+WRITTEN_BY = "flumecast inspect"
 PANELS_ACROSS = 3  # a component's first frame, mean and fluctuation
 PANEL_INCHES = 3.4  # the width of a field that is no taller than wide
 BESIDE_INCHES = 1.7  # for a panel's y labels and colour bar
@@ -105,8 +108,6 @@ def draw(recording: Recording, survey: Survey, path: Path) -> None:
     panels = _panels(recording, survey)
     rows = ceil(len(panels) / PANELS_ACROSS)
     figure = Figure(figsize=_figure_inches(grid, rows), layout="constrained")
-    if path.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
-        raise FlumecastError(f"{path} is no picture's name. End it in .png, .svg or .pdf.")
     figure.suptitle(recording.name, parse_math=False)
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, PANELS_ACROSS, number)
@@ -115,7 +116,17 @@ def draw(recording: Recording, survey: Survey, path: Path) -> None:
         )
         if panel.arrows is not None:
             _draw_arrows(axes, grid, panel.arrows)
-    figure.savefig(path, dpi=DOTS_AN_INCH)
+    kind = path.suffix.lower().removeprefix(".") or "png"
+    mark: dict[str, Any] = (
+        {"pil_kwargs": {"comment": WRITTEN_BY}} if kind in ("jpg", "jpeg") else {"metadata": {"Creator": WRITTEN_BY}}
+    )
+    with new_files([path]) as (draft,):
+        figure.savefig(draft, format=kind, dpi=DOTS_AN_INCH, **mark)
+
+
+def is_overview(path: Path) -> bool:
+    """Whether `draw` wrote this picture. Each of its formats holds the mark as plain text."""
+    return WRITTEN_BY.encode() in path.read_bytes()
 
 
 def _panels(recording: Recording, survey: Survey) -> list[_OverviewPanel]:

@@ -2,10 +2,9 @@
 
 import argparse
 import inspect
-import sys
 from collections.abc import Callable
 
-from flumecast.errors import FlumecastError, as_flags
+from flumecast.commands import running_a_command
 from flumecast_offline.simulator import Simulation, cylinder, stall
 
 HELP = {
@@ -25,11 +24,10 @@ def main(arguments: list[str] | None = None) -> None:
     settings = vars(_parser().parse_args(arguments))
     flow = settings.pop("flow")
     output = settings.pop("output")
-    try:
-        written = flow(**settings).write(output)
-    except (FlumecastError, OSError) as error:
-        sys.exit(f"Error: {as_flags(str(error))}")
-    print("Wrote", " and ".join(map(str, written)))
+    overwrite = settings.pop("overwrite")
+    with running_a_command():
+        written = flow(**settings).write(output, overwrite=overwrite)
+        print("Wrote", " and ".join(map(str, written)))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,6 +43,7 @@ def _add_arguments(command: argparse.ArgumentParser, flow: Callable[..., Simulat
     """One flag for each of the function's parameters, with its default."""
     command.set_defaults(flow=flow)
     command.add_argument("output", metavar="OUT.nc")
+    command.add_argument("--overwrite", action="store_true", help="replace a file that is no earlier simulation")
     for name, parameter in inspect.signature(flow).parameters.items():
         flag = "--" + name.replace("_", "-")
         default = parameter.default

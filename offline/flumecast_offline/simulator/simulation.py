@@ -7,14 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from flumecast.analysis.netcdf import field_writer
+from flumecast.analysis.netcdf import claim_netcdf, field_writer, was_written_by
 from flumecast.arrays import Bools, Floats
 from flumecast.model.geometry.derived import vorticity
 from flumecast.model.geometry.grid import Grid
+from flumecast.outputs.drafts import new_files
+from flumecast.outputs.guard import OutputGuard
 from flumecast.progress import track
 from flumecast_offline.data.recording import Recording, held_recording
 from flumecast_offline.simulator.lattice import Tunnel
 
+WRITTEN_BY = "flumecast simulator"
 FRAMES_PER_WRITE = 64  # held in memory between writes
 
 
@@ -97,19 +100,26 @@ class Simulation:
             notes=[self._experiment.note],
         )
 
-    def write(self, path: str | Path) -> list[Path]:
-        """Simulate into a NetCDF file in bounded memory, with any taps as a CSV log beside it. Returns the files."""
+    def write(self, path: str | Path, *, overwrite: bool = False) -> list[Path]:
+        """Simulate into a NetCDF file in bounded memory, with any taps as a CSV log beside it. Returns the files.
+
+        An earlier simulation is replaced. Any other file needs `overwrite`.
+        """
         path = Path(path)
-        with field_writer(path, self.grid, self.time_unit, attrs={"title": self._experiment.note}) as write:
+        guard = OutputGuard(overwrite=overwrite)
+        attributes = claim_netcdf(path, WRITTEN_BY, guard) | {"title": self._experiment.note}
+        log = path.with_suffix(".taps.csv")
+        if self.taps:
+            guard.require_file(log, (".csv",), lambda _: was_written_by(path, WRITTEN_BY))
+        with field_writer(path, self.grid, self.time_unit, attributes) as write:
             fields = self._fields_with_progress()
             for start in range(0, len(self._field_times), FRAMES_PER_WRITE):
                 times = self._field_times[start : start + FRAMES_PER_WRITE]
                 write(times, np.stack(list(islice(fields, FRAMES_PER_WRITE))))
-        if not self.taps:
-            return [path]
-        log = path.with_suffix(".taps.csv")
-        self._write_taps(log)
-        return [path, log]
+            if self.taps:  # inside the block, so that a failure leaves no fields without their log
+                with new_files([log]) as (draft,):
+                    self._write_taps(draft)
+        return [path, log] if self.taps else [path]
 
     def _step(self, tunnel: Tunnel, frame: int) -> None:
         """Advance to `frame`, and read the taps."""

@@ -4,17 +4,17 @@ They are labelled as the Datasets of `Model.reconstruct` are. Which way y points
 `y_direction`, never CF's `positive`: that declares a vertical axis, which VTK's reader then shifts.
 """
 
-import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flumecast.analysis.netcdf_opening import open_netcdf
 from flumecast.analysis.views import LayerStack, uncertainty_layers
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
@@ -26,7 +26,11 @@ from flumecast.model.samples.datasets import (
     trust_attributes,
     unit_attribute,
 )
+from flumecast.outputs.drafts import new_files
+from flumecast.outputs.guard import OutputGuard
 
+SUFFIXES = (".nc", ".nc4")
+WRITTEN_BY = "written_by"  # the global attribute that names the command
 BLOCK_BYTES = 2**24  # of fields in memory at once, so that memory does not grow with the recording
 CHUNK_BYTES = 2**19  # of one variable, that HDF5 reads and writes as a whole
 MOST_FRAMES_A_CHUNK = 1024  # a chunk takes its whole size on disk, even in a short file
@@ -70,22 +74,28 @@ def field_writer(
     `fields` is `(frame, *grid.shape)`. Each of `more` is `(frame,)`, `(frame, channel)` or shaped as one component,
     and takes its attributes from `extras`. `attrs` are those of the whole file.
     """
-    if path.is_dir():
-        raise FlumecastError(f"{path} is a folder. Give the name of a file, such as {path / 'fields.nc'}.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
     attributes = {**(extras or {}), **_component_attributes(grid), "time": time_attributes(time_unit)}
     try:
-        with closing(_GrowingFile(draft, grid, attributes)) as file:
+        with new_files([path]) as (draft,), closing(_GrowingFile(draft, grid, attributes)) as file:
             file.describe(attrs or {})
             yield file.append
-        draft.replace(path)
     except RuntimeError as error:
         if not str(error).startswith("NetCDF"):
             raise
         raise FlumecastError(f"Could not write {path} ({error}). Is the disk full?") from error
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def claim_netcdf(path: Path, command: str, guard: OutputGuard) -> Attributes:
+    """Refuse a `path` that `command` may not write. Gives the attributes by which it will know the file again."""
+    guard.require_file(path, SUFFIXES, lambda existing: was_written_by(existing, command))
+    return {WRITTEN_BY: command}
+
+
+def was_written_by(path: Path, command: str) -> bool:
+    """Whether `path` is a NetCDF file with the attributes of `claim_netcdf`."""
+    with suppress(OSError), _LIBRARY, open_netcdf(path) as file:
+        return str(getattr(file, WRITTEN_BY, "")) == command
+    return False
 
 
 def write_estimates(
@@ -121,14 +131,12 @@ class _GrowingFile:
     """An open file whose variables lie along `time`. Each is made when its first values come."""
 
     def __init__(self, path: Path, geometry: Geometry, attributes: Mapping[str, Mapping[str, Any]]) -> None:
-        import netCDF4
-
         self._geometry = geometry
         self._attributes = attributes  # by variable
         self._variables: dict[str, Any] = {}
         self._length = 0
         with _LIBRARY:
-            self._file = netCDF4.Dataset(path, "w")
+            self._file = open_netcdf(path, "w")
 
     def describe(self, attributes: Mapping[str, Any]) -> None:
         with _LIBRARY:

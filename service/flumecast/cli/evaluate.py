@@ -5,18 +5,21 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from flumecast.cli.common.files import Overwrite, input_files
 from flumecast.cli.common.flags import with_log_options, with_read_options
 from flumecast.cli.common.terminal import tell
 from flumecast.cores import CORES
 from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
 from flumecast.model import load
+from flumecast.outputs.guard import OutputGuard
+from flumecast_offline.data.recording import files_of
 from flumecast_offline.evaluation.evaluation import evaluate
 from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.options.keywords import validated
 from flumecast_offline.readers import ReadOptions, open_recordings
-from flumecast_offline.report.evaluation.sections import evaluation_report
-from flumecast_offline.report.page import destinations, short_name, write_report
+from flumecast_offline.report.evaluation.sections import EVALUATION, evaluation_report
+from flumecast_offline.report.page import ReportFiles, short_name
 
 
 @with_log_options
@@ -46,14 +49,15 @@ def command(
     ] = None,
     *,
     scratch: Annotated[Path | None, typer.Option(help="Where a copy of the frames may go meanwhile.")] = None,
+    overwrite: Overwrite = False,
     read: ReadOptions,
     log: LogOptions,
 ) -> None:
     """Score a model on new frames. Writes an HTML report and its tables as CSV."""
     model = load(model_folder, threads=CORES)
-    output = output or Path(f"{short_name(model_folder)}.evaluate.html")
-    page, tables = destinations(output)
+    files = ReportFiles(output or Path(f"{short_name(model_folder)}.evaluate.html"), EVALUATION)
     recordings = open_recordings(data, read)
+    files.require_allowed(OutputGuard(input_files(model, *files_of(recordings), *probe_log or ()), overwrite))
     shared = {
         "noise": noise,
         "seed": seed,
@@ -73,8 +77,9 @@ def command(
         for note in evaluations[-1].scores.notes:
             tell(note)
     report = evaluation_report(model, evaluations)
-    write_report(report, output)
-    print(f"{report.headline}.", *report.summary, f"Wrote {page}, with its tables in {tables}.", sep="\n")
+    files.write(report)
+    print(f"{report.headline}.", *report.summary, sep="\n")
+    print(f"Wrote {files.page}, with its tables in {files.tables}.")
 
 
 def _by_recording(count: int, conditions: list[str], logs: list[Path]) -> list[dict[str, Any]]:

@@ -10,11 +10,13 @@ from rich.console import Console
 from rich.progress import Progress
 from typer import Argument, Option
 
-from flumecast.analysis.netcdf import write_estimates
-from flumecast.analysis.paraview import write_series
+from flumecast.analysis.netcdf import SUFFIXES, claim_netcdf, write_estimates
+from flumecast.analysis.paraview import holds_only_a_series, write_series
+from flumecast.cli.common.files import Overwrite
 from flumecast.errors import FlumecastError, explain
 from flumecast.model import Estimates, load
 from flumecast.model.bundle.folder import read_bundle
+from flumecast.outputs.guard import OutputGuard, require_folder_name
 from flumecast.store.batch import Batch
 from flumecast.store.entries import RunInfo
 from flumecast.store.folder import DATA, pinned_path, record_path, record_paths
@@ -24,14 +26,12 @@ from flumecast.store.record import Record
 from flumecast.store.replay import Replay
 
 MOST_RUNS_NAMED = 20  # in the message for a run that is not there
-NETCDF_SUFFIXES = (".nc", ".nc4")
-OTHER_FILE_SUFFIXES = (".pvd", ".vtk", ".series", ".mat", ".csv", ".npy", ".h5")  # hardly meant as a folder's name
 
 
 def command(
     run: Annotated[str, Argument(help="The run's name.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="FILE.nc, or a new folder for a ParaView series.  [default: RUN.nc]")
+        Path | None, Option("--output", "-o", help="FILE.nc, or a folder for a ParaView series.  [default: RUN.nc]")
     ] = None,
     data: Annotated[Path, Option(envvar="FLUMECAST_DATA", help="The server's data folder.")] = DATA,
     first: Annotated[int | None, Option("--from", help="The first seq.")] = None,
@@ -41,10 +41,18 @@ def command(
     every: Annotated[int, Option(min=1, help="Keep every Nth frame.")] = 1,
     model: Annotated[Path | None, Option(help="Another model with the same probes, in place of the run's own.")] = None,
     uncertainty: Annotated[bool, Option("--uncertainty", help="Add the standard deviation of the error.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a recorded run as NetCDF or a ParaView series. The server may be running, or not."""
     path = _existing_record(data, run)
-    output = _checked_output(output, run)
+    output = output or Path(f"{run}.nc")
+    guard = OutputGuard([path], overwrite)
+    is_netcdf = output.suffix.lower() in SUFFIXES
+    if is_netcdf:
+        mark = claim_netcdf(output, "flumecast export", guard)
+    else:
+        require_folder_name(output, remedy="Give FILE.nc for NetCDF, or a folder for a ParaView series.")
+        guard.require_folder(output, holds_only_a_series)
     try:
         interval = Interval.model_validate({"from": first, "to": to, "start": start, "end": end})
     except ValidationError as error:
@@ -62,8 +70,8 @@ def command(
             raise FlumecastError(f"Run {run!r} has no frames in that interval; it holds {_extent(info)}.")
         frames = _thinned(Replay(record, chosen, columns).batches(first_seq, last_seq), every, progress, total)
 
-        if output.suffix.lower() in NETCDF_SUFFIXES:
-            attributes = {
+        if is_netcdf:
+            attributes = mark | {
                 "run": run,
                 "model": chosen.name if model else info.model,
                 "notes": info.notes,
@@ -82,16 +90,6 @@ def _existing_record(data: Path, run: str) -> Path:
         listed = ", ".join(names[:MOST_RUNS_NAMED]) or "none"
         raise FlumecastError(f"There is no run {run!r} in {data} (it has {listed}). --data names the server's folder.")
     return path
-
-
-def _checked_output(output: Path | None, run: str) -> Path:
-    if output is None:
-        output = Path(f"{run}.nc")
-        if output.exists():
-            raise FlumecastError(f"{output} exists. Name it with -o to replace it, or give another name.")
-    if output.suffix.lower() in OTHER_FILE_SUFFIXES:
-        raise FlumecastError(f"{output.name}: give FILE.nc for NetCDF, or a new folder for a ParaView series.")
-    return output
 
 
 def _extent(info: RunInfo) -> str:

@@ -8,10 +8,12 @@ import numpy as np
 import typer
 
 from flumecast.arrays import Floats
-from flumecast.cli.common.files import require_new
+from flumecast.cli.common.files import Overwrite
 from flumecast.cli.common.flags import with_log_options, with_read_options
 from flumecast.errors import as_flags
 from flumecast.instruments.options import LogOptions
+from flumecast.outputs.guard import OutputGuard
+from flumecast_offline.data.recording import files_of
 from flumecast_offline.logs import read_log
 from flumecast_offline.readers import ReadOptions, open_recordings
 
@@ -25,6 +27,7 @@ def command(
     ] = None,
     logs: Annotated[bool, typer.Option("--logs", help="The files are probe logs: show their columns.")] = False,
     *,
+    overwrite: Overwrite = False,
     read: ReadOptions,
     log: LogOptions,
 ) -> None:
@@ -33,21 +36,22 @@ def command(
         for path in data:
             _inspect_log(path, log)
     else:
-        _inspect_fields(data, output, read)
+        _inspect_fields(data, output, read, overwrite)
 
 
-def _inspect_fields(data: list[Path], output: Path | None, options: ReadOptions) -> None:
+def _inspect_fields(data: list[Path], output: Path | None, options: ReadOptions, overwrite: bool) -> None:
     from flumecast_offline.flows.survey import survey
-    from flumecast_offline.report.overview import describe, draw, findings
+    from flumecast_offline.report.overview import PICTURE_SUFFIXES, describe, draw, findings, is_overview
 
     recordings = open_recordings(data, options)
+    guard = OutputGuard(files_of(recordings), overwrite)
     for number, recording in enumerate(recordings, 1):
         print(recording.name)
         _show(describe(recording))
         picture = output or Path(re.sub(r"[^\w.-]", "_", Path(recording.name).stem) + ".inspect.png")
         if len(recordings) > 1:
             picture = picture.with_stem(f"{picture.stem}-{number}")
-        require_new(picture, data)
+        guard.require_file(picture, PICTURE_SUFFIXES, is_overview)
         surveyed = survey(recording)
         _show(findings(recording, surveyed))
         draw(recording, surveyed, picture)

@@ -48,12 +48,9 @@ def _run(name: str, options: list[str]) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import typer
 
-    from flumecast.errors import FlumecastError, as_flags, naming_the_extra
+    from flumecast.commands import running_a_command
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    try:
-        with naming_the_extra():
-            app.command(name)(importlib.import_module(f"flumecast.cli.{name}").command)
-            app(options, prog_name=f"flumecast {name}", help_option_names=["-h", "--help"])
-    except (FlumecastError, ModuleNotFoundError, OSError) as error:
-        sys.exit(f"Error: {as_flags(str(error))}")
+    with running_a_command():
+        app.command(name)(importlib.import_module(f"flumecast.cli.{name}").command)
+        app(options, prog_name=f"flumecast {name}", help_option_names=["-h", "--help"])

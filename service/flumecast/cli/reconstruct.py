@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from flumecast.analysis.netcdf import frames_per_block, write_estimates
-from flumecast.cli.common.files import read_calibration, require_new
+from flumecast.analysis.netcdf import claim_netcdf, frames_per_block, write_estimates
+from flumecast.cli.common.files import Overwrite, input_files, read_calibration
 from flumecast.cli.common.flags import with_log_options
 from flumecast.cli.common.terminal import tell
 from flumecast.instruments.options import LogOptions
@@ -17,6 +17,7 @@ from flumecast.instruments.samples import stream_samples
 from flumecast.instruments.track import Rows
 from flumecast.model import Estimates, Model, Status, load
 from flumecast.model.estimates import in_words
+from flumecast.outputs.guard import OutputGuard
 from flumecast.progress import track
 from flumecast.store.interval import Thinning
 
@@ -35,12 +36,14 @@ def command(
         bool, typer.Option("--uncertainty-maps", help="Also write the error's standard deviation at each point.")
     ] = False,
     *,
+    overwrite: Overwrite = False,
     log: LogOptions,
 ) -> None:
     """Turn whole probe logs into fields, with each frame's status, misfit, condition and uncertainty."""
-    require_new(output, logs)
     model = load(model_folder)
-    attributes = {"source": ", ".join(path.name for path in logs)}
+    guard = OutputGuard(input_files(model, calibration, *logs), overwrite)
+    attributes = claim_netcdf(output, "flumecast reconstruct", guard)
+    attributes["source"] = ", ".join(path.name for path in logs)
     correction = read_calibration(calibration)
     if correction:
         correction.require(model.channels)

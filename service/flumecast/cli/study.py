@@ -1,7 +1,6 @@
 """`flumecast study`."""
 
 import re
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,20 +8,24 @@ from typing import Annotated, Any
 
 import typer
 
+from flumecast.cli.common.files import Overwrite
 from flumecast.cli.common.flags import with_read_options
 from flumecast.cli.common.recipe_flags import with_recipe_flags
+from flumecast.cli.common.terminal import command_line
 from flumecast.errors import FlumecastError
-from flumecast_offline.data.recording import Recording
+from flumecast.outputs.guard import OutputGuard
+from flumecast_offline.data.recording import Recording, files_of
 from flumecast_offline.probes.options import MOST_CHANNELS
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.recipe import Recipe, make_recipe
-from flumecast_offline.report.page import destinations, short_name, write_report
-from flumecast_offline.report.study.sections import study_report
+from flumecast_offline.report.page import ReportFiles, short_name
+from flumecast_offline.report.study.sections import STUDY, study_report
 from flumecast_offline.study.fewest import doubling
 from flumecast_offline.study.study import Study, run_study
 
 MOST_BY_DEFAULT = 64  # probes, which makes a ladder of seven counts
-NOT_FOR_TRAIN = ("data", "output", "target_error", "probes", "channels")  # `train` lacks these, or gets other values
+# `train` lacks these, or gets other values.
+NOT_FOR_TRAIN = ("data", "output", "overwrite", "target_error", "probes", "channels")
 
 
 @with_read_options
@@ -41,6 +44,7 @@ def command(
     recipe: Annotated[Path | None, typer.Option(help="A TOML file of `train`'s options; flags override it.")] = None,
     *,
     scratch: Annotated[Path | None, typer.Option(help="Where a copy of the frames may go meanwhile.")] = None,
+    overwrite: Overwrite = False,
     flags: dict[str, Any],
     read: ReadOptions,
 ) -> None:
@@ -53,18 +57,18 @@ def command(
     chosen = make_recipe(recipe, flags | largest_counts | {"read": read.model_dump(exclude_unset=True)})
     (ladder,) = ladders.values()  # a recipe refuses to count both
     _require_one_condition(chosen, recipe)
-    output = output or Path(f"{short_name(data[0])}.study.html")
-    page, tables = destinations(output)
+    files = ReportFiles(output or Path(f"{short_name(data[0])}.study.html"), STUDY)
 
     recordings = open_recordings(data, chosen.read)
+    files.require_allowed(OutputGuard(files_of(recordings), overwrite))
     study = run_study(recordings, chosen, ladder, target_error, scratch=scratch, say=_show_progress)
 
     train_command = _train_command(context, data, study)
     data_name = ", ".join(Path(recording.name).name for recording in recordings)
     report = study_report(study, data_name, train_command, _reading_notes(recordings))
-    write_report(report, output)
+    files.write(report)
     print(*report.notes, f"\n{report.headline}.", *report.summary, sep="\n")
-    print(f"\nWrote {page}, with its tables in {tables}.\nNext: {train_command}")
+    print(f"\nWrote {files.page}, with its tables in {files.tables}.\nNext: {train_command}")
 
 
 def _ladder(unit: str, text: str) -> list[int]:
@@ -100,7 +104,7 @@ def _train_command(context: typer.Context, data: Sequence[Path], study: Study) -
     """The line that trains the study's answer."""
     folder = ["-o", f"models/{short_name(data[0])}"]
     count = [f"--{study.bench.unit}", str(study.search.best.count)]
-    return shlex.join(["flumecast", "train", *map(str, data), *folder, *count, *_flags_for_train(context)])
+    return command_line(["flumecast", "train", *map(str, data), *folder, *count, *_flags_for_train(context)])
 
 
 def _flags_for_train(context: typer.Context) -> Iterator[str]:

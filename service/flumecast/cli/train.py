@@ -1,15 +1,15 @@
 """`flumecast train`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 
+from flumecast.cli.common.files import Overwrite
 from flumecast.cli.common.flags import with_log_options, with_read_options
 from flumecast.cli.common.recipe_flags import with_recipe_flags
-from flumecast.cli.common.terminal import console, table
+from flumecast.cli.common.terminal import command_line, console, table
 from flumecast.errors import as_flags
 from flumecast.field_options import ReadOptions
 from flumecast.instruments.options import LogOptions
@@ -31,6 +31,7 @@ def command(
     *,
     scratch: Annotated[Path | None, typer.Option(help="Where a copy of the frames may go meanwhile.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, for the passes over the frames.")] = None,
+    overwrite: Overwrite = False,
     flags: dict[str, Any],
     read: ReadOptions,
     log: LogOptions,
@@ -42,6 +43,7 @@ def command(
         output,
         scratch=scratch,
         scheduler=scheduler,
+        overwrite=overwrite,
         say=lambda note: console.print(as_flags(note)),
         read=read.model_dump(exclude_unset=True),
         log=log.model_dump(exclude_unset=True),
@@ -52,7 +54,7 @@ def command(
     console.print("\nWhere to put the probes, in feed order:")
     console.print(_channels(manifest))
     console.print(f"\nWrote {output}, with {PROBE_TABLE} and {PROBE_PICTURE}.")
-    console.print(f"Next: flumecast serve {shlex.quote(str(output.parent))}")
+    console.print(f"Next: {command_line(['flumecast', 'serve', str(output.parent)])}")
 
 
 def _summary(manifest: Manifest) -> str:

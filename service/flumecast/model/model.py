@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError, naming_the_extra
-from flumecast.model.bundle.folder import Bundle, damaged, read_bundle, write_bundle
+from flumecast.model.bundle.folder import Bundle, damaged, read_bundle, require_model_output, write_bundle
 from flumecast.model.channels import PROBE_COLUMNS
 from flumecast.model.description import describe_model
 from flumecast.model.estimates import Estimates
@@ -21,6 +21,7 @@ from flumecast.model.samples.datasets import dataset_fields, field_array, field_
 from flumecast.model.samples.numbers import as_numbers, sample_array
 from flumecast.model.samples.reading import Samples, is_labelled, table_clock, timed_samples
 from flumecast.model.streaming.stream import Stream
+from flumecast.outputs.guard import OutputGuard
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -195,11 +196,14 @@ class Model:
 
         return score_model(self, data, **options)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write the model as a folder that `flumecast.load` and `flumecast serve` open. Only a model is replaced.
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model as a folder that `flumecast.load` and `flumecast serve` open.
+
+        An earlier model is replaced. A folder that holds anything else needs `overwrite`.
 
         >>> model.save("models/jet")
         """
+        require_model_output(Path(folder), OutputGuard(overwrite=overwrite))
         write_bundle(Path(folder), self.runtime.bundle)
 
     def probe_table(self) -> "pd.DataFrame":

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from flumecast.analysis.netcdf_opening import open_netcdf
 from flumecast_offline.readers.containers.store import ArrayStore, Variable, is_numeric, stack_numbered
 
 
 def load_netcdf(path: Path) -> ArrayStore:
     """The file stays open for as long as its variables are in use."""
-    import netCDF4
-
-    file = netCDF4.Dataset(path)
+    file = open_netcdf(path)
     file.set_auto_maskandscale(False)
     variables = dict(_variables(file))
     if file.data_model.startswith("NETCDF3"):

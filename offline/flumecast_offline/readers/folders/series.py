@@ -23,6 +23,7 @@ def join_frames(name: str, frames: list[FrameFile], spool: FrameSpool) -> Record
     """One recording from frames in the natural order of their names."""
     grid = _common_grid(frames)
     notes = _file_notes(frames)
+    files = tuple(frame.path for frame in frames)
     frames, times, time_unit = _in_time_order(frames)
     frames, times, skipped = _without_copies(frames, times)
     notes += skipped + _repeat_notes(frames) + _gap_notes(frames, times)
@@ -31,7 +32,7 @@ def join_frames(name: str, frames: list[FrameFile], spool: FrameSpool) -> Record
     def read(start: int, stop: int) -> Floats:
         return spool.read(offsets[start:stop], grid.shape)
 
-    return Recording(name, grid, times, time_unit, read, tuple(notes))
+    return Recording(name, grid, times, time_unit, read, tuple(notes), files=files)
 
 
 def _common_grid(frames: list[FrameFile]) -> Grid:

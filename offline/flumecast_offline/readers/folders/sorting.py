@@ -71,7 +71,7 @@ def _open_folder(folder: Path, options: ReadOptions, depth: int) -> list[Recordi
 
 def _open_by_name(path: Path, options: ReadOptions) -> Recording:
     try:
-        return open_file(path, options)
+        return replace(open_file(path, options), files=(path,))
     except FlumecastError as error:
         raise type(error)(f"{path}: {error}") from error
 

@@ -8,10 +8,11 @@ from flumecast.model import Model
 from flumecast_offline.evaluation.evaluation import Evaluation
 from flumecast_offline.report import drawing
 from flumecast_offline.report.charts import report_look
-from flumecast_offline.report.contents import Report, ReportFigure, ReportItem
+from flumecast_offline.report.contents import Report, ReportFigure, ReportItem, ReportKind
 from flumecast_offline.report.evaluation import tables, verdict, views
 from flumecast_offline.report.tables import channel_table
 
+EVALUATION = ReportKind("flumecast evaluate", ("scores", "coverage", "status", "health", "probes", "frames"))
 SHOWN_DIGEST = 12  # characters, enough to tell models apart
 
 

@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 
 from flumecast_offline.report.charts import report_look
-from flumecast_offline.report.contents import Report, ReportItem, ReportTable
+from flumecast_offline.report.contents import Report, ReportItem, ReportKind, ReportTable
 from flumecast_offline.report.study import aerofoil_sections, answer_sections, elm_sections
 from flumecast_offline.report.study.verdict import study_verdict
 from flumecast_offline.report.tables import SCORE_COLUMNS, score_cells
 from flumecast_offline.study.bench import RecipeBench
 from flumecast_offline.study.pipelines import SUPPLIED
 from flumecast_offline.study.study import Study
+
+STUDY = ReportKind(
+    "flumecast study",
+    (
+        *("scores", "probes", "search", "methods", "spectrum", "trials"),
+        *("dimensions", "dimension_errors", "conditioning", "recovery"),
+    ),
+)
 
 
 def study_report(study: Study, data_name: str, train_command: str, reading_notes: Sequence[str]) -> Report:

@@ -1,5 +1,6 @@
 """`flumecast check`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,14 +8,17 @@ import typer
 from rich.table import Table
 
 from flumecast.cli.check.findings import ChannelFindings, LogFindings, judge
-from flumecast.cli.common.files import read_calibration, require_new
+from flumecast.cli.common.files import Overwrite, input_files, read_calibration
 from flumecast.cli.common.flags import with_log_options
 from flumecast.cli.common.terminal import console, table, tell
+from flumecast.errors import FlumecastError
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import read_samples
 from flumecast.model import Calibration, Model, load
 from flumecast.model.estimates import in_words
 from flumecast.model.trust.calibrating import propose_calibration
+from flumecast.outputs.drafts import new_files
+from flumecast.outputs.guard import OutputGuard
 
 
 @with_log_options
@@ -25,10 +29,14 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to save them.")] = Path("calibration.json"),
     calibration: Annotated[Path | None, typer.Option(help="Check the log with this calibration applied.")] = None,
     *,
+    overwrite: Overwrite = False,
     log: LogOptions,
 ) -> None:
     """Test a short probe log against a model. Exits with 1 unless the probes and the flow look as in training."""
     model = load(model_folder)
+    if calibrate:
+        guard = OutputGuard(input_files(model, calibration, *logs), overwrite)
+        guard.require_file(output, (".json",), _is_calibration)
     t, raw, notes = read_samples(logs, model.channels, model.rate, model.time_unit, log)
     for note in notes:
         tell(note)
@@ -40,16 +48,22 @@ def command(
     _print_findings(model, findings)
 
     if calibrate:
-        require_new(output, logs)
         proposal = propose_calibration(model.manifest, model.runtime.conditions[findings.condition].inputs, raw, t)
         console.print("\nProposed calibration, gain * turn(raw - offset):")
         console.print(_calibration_table(proposal))
         console.print("\nWith it:")
         findings = judge(model, proposal.apply(raw), t)
         _print_findings(model, findings)
-        output.write_text(proposal.model_dump_json(indent=1))
+        with new_files([output]) as (draft,):
+            draft.write_text(proposal.model_dump_json(indent=1), "utf-8")
         console.print(f"Wrote {output}. It assumes the flow was as in training; use it with --calibration {output}.")
     raise typer.Exit(1 if findings.faults else 0)
+
+
+def _is_calibration(path: Path) -> bool:
+    with suppress(FlumecastError):
+        return read_calibration(path) is not None
+    return False
 
 
 def _print_findings(model: Model, findings: LogFindings) -> None:

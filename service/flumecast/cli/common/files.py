@@ -1,14 +1,18 @@
-"""The files that several commands name: a calibration to read, and an output to write."""
+"""The files that several commands name."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from pydantic import ValidationError
 
 from flumecast.errors import FlumecastError, explain
 from flumecast.instruments.tables.table import ENCODING
-from flumecast.labels import family
-from flumecast.model import Calibration
+from flumecast.model import Calibration, Model
+
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that is no earlier output of this command. Never an input.")
+]
 
 
 def read_calibration(path: Path | None) -> Calibration | None:
@@ -21,11 +25,7 @@ def read_calibration(path: Path | None) -> Calibration | None:
         raise FlumecastError(f"{path} is no calibration from `flumecast check --calibrate`: {explain(error)}") from None
 
 
-def require_new(output: Path, inputs: Sequence[Path]) -> None:
-    """Refuse an output that would overwrite an input, or a frame in a folder that is one."""
-    if not output.exists():
-        return
-    is_a_frame = sum(family(path) == family(output) for path in output.parent.iterdir()) > 1
-    endangered = [output, output.parent] if is_a_frame else [output]
-    if any(path.exists() and place.samefile(path) for path in inputs for place in endangered):
-        raise FlumecastError(f"{output} is one of the inputs. Give another name after -o.")
+def input_files(model: Model, *others: Path | None) -> list[Path]:
+    """Those that `model` was loaded from, and those of `others` that were given."""
+    bundle = [model.path / name for name in model.runtime.bundle.files] if model.path else []
+    return [*bundle, *filter(None, others)]

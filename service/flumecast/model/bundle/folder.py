@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -16,6 +14,8 @@ from pydantic import ValidationError
 from flumecast.errors import FlumecastError, explain
 from flumecast.model.bundle.manifest import FORMAT, Manifest
 from flumecast.model.bundle.shelf import ShelvedFiles
+from flumecast.outputs.drafts import new_folder
+from flumecast.outputs.guard import OutputGuard
 
 MANIFEST = "manifest.json"
 PROBE_TABLE = "probes.csv"
@@ -100,40 +100,30 @@ def damaged(folder: Path, fault: str) -> FlumecastError:
     return FlumecastError(f"The model {folder} is damaged: {fault}. Copy or train it again.")
 
 
-def require_replaceable(folder: Path) -> None:
-    """Refuse an output folder that holds anything but an earlier model."""
-    if folder.exists() and not folder.is_dir():
-        raise FlumecastError(f"{folder} is a file; a model is a folder. Choose another name.")
-    names = sorted(path.name for path in folder.glob("*"))
-    for name in names:
-        is_ours = MANIFEST in names and (name in (MANIFEST, *FOR_PEOPLE) or name.endswith(".onnx"))
-        if not is_ours:
-            raise FlumecastError(f"{folder} holds {name}, which is no part of a model. Move it or choose a new folder.")
+def holds_only_a_model(folder: Path) -> bool:
+    """Whether `folder` has a model's manifest, and no file but those of that model."""
+    try:
+        manifest = _parse_manifest(folder, (folder / MANIFEST).read_bytes())
+    except (FlumecastError, OSError):
+        return False
+    return all(path.is_file() and path.name in (MANIFEST, *FOR_PEOPLE, *manifest.files) for path in folder.iterdir())
+
+
+def require_model_output(folder: Path, guard: OutputGuard) -> None:
+    """Refuse a folder that a model may not be written to."""
+    guard.require_folder(folder, holds_only_a_model)
+    for name in FOR_PEOPLE:  # a probe log may well be called probes.csv
+        guard.require_no_input(folder / name)
 
 
 def write_bundle(folder: Path, bundle: Bundle) -> None:
-    """Write a sealed bundle beside `folder`, then rename it, so that nobody ever sees half a model."""
-    require_replaceable(folder)
-    folder = folder.resolve()
-    draft = _hidden_beside(folder)
-    replaced = _hidden_beside(folder)
-    draft.mkdir(parents=True)
-    try:
+    """Write a sealed bundle, so that nobody ever sees half a model. Call `require_model_output` first."""
+    with new_folder(folder, holds_only_a_model) as draft:
         for name, content in bundle.files.items():
             with (draft / name).open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-        if folder.exists():
-            folder.rename(replaced)
-        draft.rename(folder)
-        shutil.rmtree(replaced, ignore_errors=True)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _hidden_beside(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}")
 
 
 def _hashes(graphs: Mapping[str, bytes]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""What a command may replace, and how its result takes that place."""
