@@ -19,9 +19,9 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         with Progress(console=Console(stderr=True), transient=True) as bar:
             yield from bar.track(items, total=total, description=description)
         return
-    last_shown = time.monotonic()
+    last_shown = time.perf_counter()
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last_shown > SECONDS_BETWEEN_LINES:
+        if time.perf_counter() - last_shown > SECONDS_BETWEEN_LINES:
             print(f"{description}: {done} of {total}", file=sys.stderr, flush=True)
-            last_shown = time.monotonic()
+            last_shown = time.perf_counter()

@@ -14,6 +14,7 @@ MAX_SEQ = 2**53 - 1  # exact in JavaScript and in MATLAB's doubles
 MAX_MESSAGE_BYTES = 16 * 2**20  # from a client, so that one message cannot fill the server's memory
 REFUSED = 1008  # the close code after which trying again is no use
 RESTARTING = 1012  # the close code that asks a client to come back
+NOT_RECORDED = ("bad_sample", "late")  # the codes of errors whose seqs are gaps
 HEADER_START = struct.Struct("<QdI4fBB2x")  # `header_dtype` up to its values
 
 Records = NDArray[np.void]  # of `sample_dtype` or `header_dtype`
@@ -91,6 +92,7 @@ class Hello(BaseModel):
 
     type: Literal["hello"] = "hello"
     run: str
+    run_id: str | None = None  # differs between two runs that had the same name; None before it has begun
     model: str
     digest: str
     next_seq: int  # for a feeder, every earlier seq is on disk or a gap

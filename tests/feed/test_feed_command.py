@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import netCDF4
@@ -17,76 +16,9 @@ import numpy as np
 import pytest
 
 from flumecast.model import Calibration
+from support.feeding import COUNT, Feed
 from support.flows import RATE, write_netcdf
-from support.servers import eventually, serving
-
-COUNT = 200
-
-
-@pytest.fixture(scope="module")
-def server(bundle, tmp_path_factory):
-    with serving(bundle.parent, tmp_path_factory.mktemp("record")) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def samples(model, unseen):
-    return model.read_channels(unseen[:COUNT])
-
-
-@pytest.fixture(scope="module")
-def lines(model, samples):
-    rows = [",".join(map(repr, [n / RATE, *row])) + "\n" for n, row in enumerate(samples.tolist())]
-    return [",".join(["time", *(channel.name for channel in model.channels)]) + "\n", *rows]
-
-
-class Feed:
-    def __init__(self, server, folder):
-        self.server, self.folder, self.run = server, folder, folder.name
-
-    @property
-    def log(self):
-        return (self.folder / "log").read_text()
-
-    @contextmanager
-    def running(self, *arguments, named=True):
-        options = ["--url", self.server.url, "--spool", self.folder / "spool", *["--run", self.run] * named]
-        command = [sys.executable, "-m", "flumecast", "feed", *map(str, [*arguments, *options])]
-        with (self.folder / "log").open("w") as log:
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
-        with process:
-            try:
-                yield process
-            finally:
-                process.kill()
-        assert "Traceback" not in self.log, self.log
-
-    def to_end(self, *arguments, text="", code=0, named=True):
-        with self.running(*arguments, named=named) as process:
-            process.communicate(text.encode(), timeout=90)
-            assert process.returncode == code, self.log
-
-    def says(self, pattern):
-        return eventually(lambda: re.search(pattern, self.log), 60)
-
-    def recorded(self, count):
-        def fetch():
-            reply = self.server.http.get(f"/v1/runs/{self.run}/samples")
-            return reply.is_success and len(reply.json()["seq"]) >= count and reply.json()
-
-        record = eventually(fetch)
-        assert record["seq"] == list(range(count))
-        return np.array(record["t"]), np.array(record["values"], np.float32)
-
-    def has(self, samples):
-        t, values = self.recorded(len(samples))
-        np.testing.assert_allclose(values, samples, rtol=1e-6)
-        np.testing.assert_allclose(t, np.arange(len(samples)) / RATE, atol=1e-9)
-
-
-@pytest.fixture
-def feed(server, tmp_path):
-    return Feed(server, tmp_path)
+from support.servers import serving
 
 
 def test_standard_input_without_a_header_and_a_second_sitting(feed, lines, samples):

@@ -107,7 +107,7 @@ def test_what_cannot_be_read_is_missing_and_named_by_line(tmp_path):
         ("time,a\n", "no rows"),
         ("\0\1", "neither"),
         ("time,a\n0,1\n2,1\n1,1\n", "falls from 2 to 1"),
-        ("time,a\n" + "".join(f"10:00:{n // 10:02},1\n" for n in range(40)), "too coarse.*`log_rate=`"),
+        ("time,a\n" + "".join(f"10:00:{n // 10:02},1\n" for n in range(19)), "too coarse.*`log_rate=`"),
         ("time,a\n01/02/2024 10:00,1\n03/02/2024 10:00,2\n", "`date_order=`"),
     ],
 )
@@ -138,7 +138,7 @@ def test_lines_give_back_their_numbers_in_whatever_portions_they_come(values, se
     lines = [line.replace(".", ",") if comma and "," not in separator else line for line in lines]
     lines = ["Rig A", separator.join(["time", "a", "b"]), *lines]
     log = TextLog("live", LogOptions(), pytest.fail)
-    t, read = zip(
+    t, read, _ = zip(
         *filter(None, (log.take(lines[at : at + portion]) for at in range(0, len(lines), portion))), strict=True
     )
     np.testing.assert_array_equal(np.concatenate(read), values)

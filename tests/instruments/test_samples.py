@@ -6,9 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flumecast.errors import FlumecastError, as_flags
-from flumecast.instruments.live import LiveMerger
 from flumecast.instruments.logs import files
-from flumecast.instruments.merging import PlainReceiver
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import read_samples
 from flumecast.model import Channel
@@ -96,36 +94,3 @@ def test_each_sample_holds_the_latest_value_that_is_not_too_old(tmp_path_factory
 def test_by_default_a_value_is_held_for_three_of_its_intervals(tmp_path):
     logs = {"p1.csv": "t,u\n" + "".join(f"{t},1\n" for t in range(12)), "p2.csv": "t,u\n0,5\n2,6\n"}
     np.testing.assert_array_equal(samples(tmp_path, logs)[1][2:, 1], [6] * 7 + [nan] * 3)
-
-
-def live(notes, sources="ab", **options):
-    target = PlainReceiver(CHANNELS, 10, "s")
-    return LiveMerger([(name, None) for name in sources], target, LogOptions(**options), notes.append, "auto")
-
-
-def test_live_samples_wait_for_a_slower_instrument_but_not_for_a_dead_one():
-    merger = live([], max_age=0.15)
-    merger.add(0, ["t,p1_u", "0,1", "0.1,2", "0.2,3", "0.3,4"], now=0)
-    assert merger.take(0) is None
-    merger.add(1, ["t,p2_u", "0,7", "0.1,8"], now=0)
-    assert merger.take(0.1)[1].tolist() == [[1, 7], [2, 8]]
-    np.testing.assert_array_equal(merger.take(1)[1], [[3, 8], [4, nan]])
-
-
-def test_instruments_with_unrelated_clocks_are_timed_by_arrival():
-    merger = live(notes := [])
-    merger.add(0, ["t,p1_u", "5000,1"], now=100)
-    merger.add(1, ["t,p2_u", "3,7"], now=100.25)
-    t, values = merger.take(100.25)
-    assert t.tolist() == [0, 0.25]
-    assert "timed as they arrive" in notes[0]
-    np.testing.assert_array_equal(values, [[1, nan], [1, 7]])
-
-
-def test_an_instrument_that_restarts_loses_no_sample():
-    merger = live(notes := [], "a")
-    merger.add(0, ["50,1,1", "50.5,2,2"], now=0)
-    merger.add(0, ["0,3,3", "0.5,4,4"], now=1)
-    t, values = merger.take(1)
-    assert (t.tolist(), values[:, 0].tolist()) == ([50, 50.5, 51, 51.5], [1, 2, 3, 4])
-    assert "started again" in notes[0]

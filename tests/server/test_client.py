@@ -68,15 +68,18 @@ def test_a_new_feeder_carries_on_and_is_told_of_conflicts_and_gaps(server, run, 
     assert [getattr(notice, "code", notice.type) for notice in notices if notice.type != "event"] == ["conflict", "gap"]
 
 
-def test_a_calibration_lasts_until_a_feeder_comes_without_it(server, run, model, samples, fields):
+def test_a_calibration_lasts_until_a_feeder_brings_another(server, run, model, samples, fields):
     names = [channel.name for channel in model.channels]
     halved = Calibration(channels=names, probes=[{"channels": [name], "offset": [0], "gain": [0.5]} for name in names])
     with Feeder(server.url, run, reply="field", calibration=halved) as feeder:
         feeder.send(2 * samples[0])
         assert_allclose(feeder.receive(30).data, fields[0], atol=1e-5)
     with Feeder(server.url, run, reply="field") as feeder:
-        feeder.send(samples[1])
+        feeder.send(2 * samples[1])
         assert_allclose(feeder.receive(30).data, fields[1], atol=1e-5)
+    with Feeder(server.url, run, reply="field", calibration=Calibration(channels=names, probes=[])) as feeder:
+        feeder.send(samples[2])
+        assert_allclose(feeder.receive(30).data, fields[2], atol=1e-5)
 
 
 @pytest.mark.parametrize(

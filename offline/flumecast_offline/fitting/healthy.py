@@ -44,7 +44,8 @@ def healthy_figures(fit: Fit, memory: Memory, seed: int) -> HealthyFigures:
 
     def averages(windows: Floats) -> Averages:
         terms = frame_terms(windows[:, : examples.n_channels], residuals, residuals, present, weight, RULES)
-        return Averages.of(RunningSum((N_TERMS, examples.n_channels), memory.settle).add(times, terms), RULES)
+        sums = RunningSum((N_TERMS, examples.n_channels), memory.settle, examples.signals.step)
+        return Averages.of(sums.add(times, terms), RULES)
 
     return HealthyFigures(noisy=averages(noisy), noiseless=averages(inputs), single_residuals=residuals)
 

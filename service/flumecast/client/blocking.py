@@ -39,14 +39,14 @@ class _Blocking(Generic[LinkType]):
         return self._link.connected
 
     def receive(self, timeout: float | None = None) -> Frame:
-        """The next frame. Raises TimeoutError after `timeout` seconds."""
+        """The next frame. Raises TimeoutError after `timeout` seconds, or `SampleRefused` in that sample's turn."""
         return self._call(self._link.receive(timeout))
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Frame:
-        return self.receive()
+        return self._call(self._link.__anext__())
 
     def __enter__(self) -> Self:
         started: Future[asyncio.AbstractEventLoop] = Future()

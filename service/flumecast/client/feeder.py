@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
+from flumecast.arrays import Ints
 from flumecast.client.addressing import view_query
 from flumecast.client.backlog import Backlog, MemoryBacklog
-from flumecast.client.link import FIELDS_AHEAD, PATIENCE, Link, Remark
+from flumecast.client.link import FIELDS_AHEAD, Link, Remark
 from flumecast.client.packing import given_seqs, values_and_times
 from flumecast.errors import FlumecastError
 from flumecast.model import Calibration
@@ -29,7 +30,8 @@ class AsyncFeeder(Link):
 
     `reply` asks for a frame for every sample, from `receive`. `rate` gives times to samples that have none.
     A feeder that returns under its `feeder` id replaces its old socket. `on_notice` gets gaps, events and errors, which
-    are logged by default. A lost server is tried again for `patience` seconds, or for ever if that is None.
+    are logged by default. A lost server is tried again for ever, or for `patience` seconds.
+    If another feeder has taken its seqs, an `exclusive` one raises, and leaves its samples in the backlog.
     """
 
     def __init__(
@@ -45,13 +47,16 @@ class AsyncFeeder(Link):
         calibration: Calibration | None = None,
         backlog: Backlog | None = None,
         on_notice: Callable[[Remark], None] | None = None,
-        patience: float | None = PATIENCE,
+        patience: float | None = None,
+        exclusive: bool = False,
         layers: Sequence[str] | None = None,
         box: Sequence[float] | None = None,
         stride: int | None = None,
         points: Sequence[Sequence[float]] | None = None,
     ) -> None:
         query = {"model": model, "reply": reply, "rate": rate, "feeder": feeder or uuid.uuid4().hex}
+        if exclusive:
+            query["exclusive"] = "true"
         super().__init__(
             url,
             run,
@@ -82,14 +87,13 @@ class AsyncFeeder(Link):
         """
         self._require_open()
         samples = self._pack(values, t, seq)
-        step = max(1, MESSAGE_BYTES // samples.itemsize)
-        messages = [samples[start : start + step] for start in range(0, len(samples), step)]
-        for message in messages:
-            self._backlog.append(message)
+        if len(samples):
+            self._backlog.append(samples)  # as one, so that a backlog on disk has all of them or none
+            if self.hello.reply != "ack":
+                self._expect_frames(samples["seq"])
         if socket := self._socket:
             with suppress(ConnectionClosed):
-                for message in messages:
-                    await socket.send(message.tobytes())
+                await _transmit(socket, samples)
         await asyncio.sleep(0)  # a loop that only sends must still let the acks in
         return self._backlog.next_seq - 1
 
@@ -116,6 +120,14 @@ class AsyncFeeder(Link):
         except (TypeError, ValueError, OverflowError) as error:
             raise FlumecastError(f"The samples cannot be sent: {str(error).removesuffix('.')}.") from None
 
+    def _expect_frames(self, seqs: Ints) -> None:
+        """A sample that the run had before this feeder came gets none."""
+        first = int(seqs[0])
+        last = int(seqs[-1])
+        stretches = [(first, last)] if last - first < len(seqs) else [(seq, seq) for seq in seqs.tolist()]
+        for first, last in stretches:
+            self._awaited.expect(max(first, self._first_free), last)
+
     def _greet(self, hello: Hello) -> None:
         is_first_connection = self._task is None
         if is_first_connection:
@@ -135,12 +147,18 @@ class AsyncFeeder(Link):
 
     async def _resume(self, socket: ClientConnection) -> None:
         self._resent = -1
-        if self._calibration != self.hello.calibration:
+        if self._calibration and self._calibration != self.hello.calibration:
             await socket.send(Calibrate(calibration=self._calibration).model_dump_json())
         while True:
             samples = self._backlog.after(self._resent)
             if samples is None:
                 break
             self._resent = int(samples["seq"][-1])
-            await socket.send(samples.tobytes())
+            await _transmit(socket, samples)
         self._socket = socket
+
+
+async def _transmit(socket: ClientConnection, samples: Records) -> None:
+    step = max(1, MESSAGE_BYTES // samples.itemsize)
+    for start in range(0, len(samples), step):
+        await socket.send(samples[start : start + step].tobytes())

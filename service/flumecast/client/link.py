@@ -14,12 +14,12 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from flumecast.client.addressing import address, authorization
+from flumecast.client.awaited import AwaitedFrames, SampleRefused
 from flumecast.client.frame import Frame
 from flumecast.client.sockets import hang_up, open_socket
 from flumecast.errors import FlumecastError
-from flumecast.wire import REFUSED, Ack, Change, Error, Gap, Heartbeat, Hello, Seen, parse_notice
+from flumecast.wire import NOT_RECORDED, REFUSED, Ack, Change, Error, Gap, Heartbeat, Hello, Seen, parse_notice
 
-PATIENCE = 60  # seconds for which a lost server is tried again, by default
 FIRST_RETRY_SECONDS = 0.05  # each wait doubles
 LONGEST_RETRY_SECONDS = 1.0
 FIELDS_AHEAD = 128  # frames that the server may send before they are taken, where each may be a whole field
@@ -72,6 +72,7 @@ class Link:
         self._task: asyncio.Task[None] | None = None  # keeps the link connected
         self._socket: ClientConnection | None = None  # None unless it is ready for use
         self._frames: deque[Frame] = deque()
+        self._awaited = AwaitedFrames()
         self._unconfirmed = 0  # frames handed over since the server was last told
         self._changed = asyncio.Event()
         self._last_error: Error | None = None  # on this connection; it explains a closing
@@ -101,16 +102,24 @@ class Link:
         return self
 
     async def __anext__(self) -> Frame:
-        return await self.receive()
+        while True:
+            with suppress(SampleRefused):  # a loop over frames wants no other thing, and `on_notice` has been told
+                return await self.receive()
 
     async def receive(self, timeout: float | None = None) -> Frame:
-        """The next frame. Raises TimeoutError after `timeout` seconds."""
+        """The next frame. Raises TimeoutError after `timeout` seconds, or `SampleRefused` in that sample's turn."""
         if self.hello.reply == "ack":
             raise FlumecastError('No frames come with reply="ack". Ask for "field", "coefficients" or "points".')
-        await self._until(lambda: bool(self._frames), timeout)
+        await self._until(lambda: bool(self._frames or self._awaited.due_refusal()), timeout)
+        refusal = self._awaited.due_refusal()
+        if refusal and not (self._frames and self._frames[0].seq <= refusal.seq):
+            self._awaited.answered(refusal.seq)
+            raise refusal
         self._unconfirmed += 1
         await self._confirm()
-        return self._frames.popleft()
+        frame = self._frames.popleft()
+        self._awaited.answered(frame.seq)
+        return frame
 
     def _greet(self, hello: Hello) -> None:
         """A new connection, while `self.hello` is still the old one's."""
@@ -167,13 +176,13 @@ class Link:
             await hang_up(socket)
 
     async def _reconnect(self) -> ClientConnection:
-        lost_at = time.monotonic()
+        lost_at = time.perf_counter()
         wait = FIRST_RETRY_SECONDS
         while True:
             try:
                 return await self._connect()
             except (OSError, WebSocketException) as error:
-                if self._patience is not None and time.monotonic() - lost_at >= self._patience:
+                if self._patience is not None and time.perf_counter() - lost_at >= self._patience:
                     cause = self._stated_cause() or error
                     raise FlumecastError(f"Gave up on {self._url} after {self._patience:g} s: {cause}") from None
             await asyncio.sleep(wait)
@@ -224,6 +233,8 @@ class Link:
         notice = parse_notice(message)
         if isinstance(notice, Error):
             self._last_error = notice
+            if notice.code in (*NOT_RECORDED, "internal") and notice.seq is not None and notice.last is not None:
+                self._awaited.refuse(notice.seq, notice.last, notice.message)
         if isinstance(notice, Ack | Heartbeat):
             self._take_progress(notice)
         elif isinstance(notice, Remark):

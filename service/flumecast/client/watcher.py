@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from flumecast.client.addressing import view_query
-from flumecast.client.link import FIELDS_AHEAD, PATIENCE, Link, Remark
+from flumecast.client.link import FIELDS_AHEAD, Link, Remark
 from flumecast.wire import Ack, Heartbeat, Reply
 
 LIVE_FRAMES_AHEAD = 4  # few, so that a slow reader's next frame is a recent one
+
+PATIENCE = 60  # seconds for which a lost server is tried again; a watcher loses nothing by giving up
 
 
 class AsyncWatcher(Link):

@@ -1,5 +1,6 @@
 """Replays a PIV recording as a model's probes would read it, and scores the fields that come back."""
 
+import zlib
 from collections.abc import Callable
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from flumecast.analysis.netcdf import frames_per_block
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.feed.pacing import Pace
+from flumecast.feed.replayed import Replayed
 from flumecast.feed.scoring import ReplayScorer
 from flumecast.feed.sender import Sender
 from flumecast.instruments.sources.source import TICK
@@ -48,6 +50,7 @@ class FrameReplay:
             raise FlumecastError(f"{recording.name} does not fit the model: {difference}.")
         self.model = model
         self._recording = recording
+        self._note = note
         self._times = frame_times(recording.name, recording.times, recording.time_unit, model, note)
         self._block = frames_per_block(model.grid)
         self._frames_ahead = 0  # from a sample to the field that it gives
@@ -57,19 +60,21 @@ class FrameReplay:
     def feed(self, sender: Sender, pace: Pace, noise: float) -> ErrorTally:
         """Send each frame's readings, with `noise` in the data's units. The feeder must have asked for fields."""
         scorer = ReplayScorer(sender.feeder, self.model)
-        random = np.random.default_rng(0)
         n_frames = len(self._times)
-        for start in range(sender.skip_recorded(self._times).start, n_frames, self._block):
+        for start in range(self._first_unsent(sender), n_frames, self._block):
             t = self._times[start : start + self._block]
             fields = self._recording.read(start, min(n_frames, start + self._block + self._frames_ahead))
             truths = fields[self._frames_ahead :]
             samples = self.model.read_channels(fields[: len(t)])
-            samples += noise * random.standard_normal(samples.shape)
+            if noise:
+                samples += noise * _noise(range(start, start + len(t)), samples.shape[1])
             for due in pace.portions(t):
-                if sender.stop:
+                if sender.should_end:
                     return scorer.tally
                 scorer.expect(t[due], truths[due])
-                sender.send(t[due], samples[due])
+                if due.stop > due.start:
+                    done = Replayed(start + due.stop, _checksum(fields[due.stop - 1]))
+                    sender.send(t[due], samples[due], done.as_positions())
                 scorer.collect(0)
                 if scorer.tally.frames:
                     sender.progress_detail = f"; error so far {scorer.tally.error:.3f}"
@@ -77,8 +82,27 @@ class FrameReplay:
         _await_frames(sender, scorer, leaving=0)
         return scorer.tally
 
+    def _first_unsent(self, sender: Sender) -> int:
+        done = Replayed.of(sender.spool)
+        is_in_reach = 0 < done.count <= len(self._times)
+        if is_in_reach and _checksum(self._recording.read(done.count - 1, done.count)) == done.checksum:
+            self._note(f"The run already has the first {done.count:,} frames.")
+            return done.count
+        sender.require_later(self._times[0], self._recording.name)
+        return 0
+
+
+def _checksum(field: Floats) -> int:
+    """One frame tells a recording from any other, and reading all that were sent would take long."""
+    return zlib.crc32(field.tobytes())
+
+
+def _noise(frames: range, n_channels: int) -> Floats:
+    """Each frame's is the same wherever a replay begins."""
+    return np.array([np.random.default_rng(frame).standard_normal(n_channels) for frame in frames])
+
 
 def _await_frames(sender: Sender, scorer: ReplayScorer, leaving: int) -> None:
-    while scorer.awaited > leaving and not sender.stop:
+    while scorer.awaited > leaving and not sender.should_end:
         scorer.collect(TICK)
         sender.show_progress()

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast.instruments.lane import seconds_per_unit
 from flumecast.instruments.sources.source import TICK
+from flumecast.instruments.track import seconds_per_unit
 from flumecast.model.samples.times import Receiver
 
 MOST_AT_ONCE = 256  # samples, so that a replay at full speed still shows progress and can be stopped
@@ -35,13 +35,13 @@ class Pace:
         if not len(t):
             return
         if self._origin is None:
-            self._origin = (time.monotonic(), float(t[0]))
+            self._origin = (time.perf_counter(), float(t[0]))
         began, first_time = self._origin
         due = began + (t - first_time) / (self._per_second or np.inf)
         start = 0
         while start < len(t):
-            time.sleep(min(TICK, max(0, due[start] - time.monotonic())))
-            n_due = int(np.searchsorted(due, time.monotonic(), "right"))
+            time.sleep(min(TICK, max(0, due[start] - time.perf_counter())))
+            n_due = int(np.searchsorted(due, time.perf_counter(), "right"))
             stop = min(start + MOST_AT_ONCE, n_due)
             yield slice(start, stop)
             start = stop

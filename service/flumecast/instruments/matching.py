@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
@@ -96,23 +97,43 @@ def _is_called(column: LogColumn, name: str) -> bool:
 
 
 def _pair(tracks: Sequence[Track], channels: Sequence[Channel], mapped: Mapping[str, str]) -> dict[str, ColumnAddress]:
-    """Each channel's column, by the channel's name: as `mapped`, or by name, or in order if no column has a name."""
+    """Each channel's column, by the channel's name: as `mapped`, or by name, or in order if no column has a name.
+
+    While a live source has not shown its columns, the channels that are left over are taken to be its.
+    """
     columns = all_columns(tracks)
+    silent = [index for index, track in enumerate(tracks) if track.is_silent]
+    if not mapped and not any(column.name for column in columns.values()):
+        if in_order := _in_order(list(columns), channels, silent):
+            return in_order
+        silent = []
     addresses = {}
     unpaired = []
     for channel in channels:
-        if channel.name in mapped:
-            if mapped[channel.name].strip() != NO_COLUMN:
+        if channel.name not in mapped:
+            if address := _named_column(channel, tracks, columns):
+                addresses[channel.name] = address
+            else:
+                unpaired.append(channel.name)
+        elif mapped[channel.name].strip() != NO_COLUMN:
+            with suppress(FlumecastError) if silent else nullcontext():
                 addresses[channel.name] = find_column(mapped[channel.name], tracks)
-        elif address := _named_column(channel, tracks, columns):
-            addresses[channel.name] = address
-        else:
-            unpaired.append(channel.name)
-    if not mapped and len(columns) == len(channels) and not any(column.name for column in columns.values()):
-        return {channel.name: address for channel, address in zip(channels, columns, strict=True)}
-    if unpaired:
+    if unpaired and not (silent and addresses):
         raise _no_column_for(unpaired, len(channels), tracks)
     return addresses
+
+
+def _in_order(
+    columns: list[ColumnAddress], channels: Sequence[Channel], silent: list[int]
+) -> dict[str, ColumnAddress] | None:
+    """None unless the count leaves just one way. The silent tracks must stand together, and get what is left."""
+    n_left = len(channels) - len(columns)
+    before = [address for address in columns if address.track < min(silent, default=0)]
+    after = [address for address in columns if address.track > max(silent, default=-1)]
+    if len(before) + len(after) < len(columns) or (n_left < len(silent) if silent else n_left != 0):
+        return None
+    wired = [*channels[: len(before)], *channels[len(before) + n_left :]]
+    return {channel.name: address for channel, address in zip(wired, columns, strict=True)}
 
 
 def _no_column_for(unpaired: list[str], n_channels: int, tracks: Sequence[Track]) -> FlumecastError:

@@ -8,10 +8,11 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
+from flumecast.instruments.clocks.timeline import Timeline, Use
 from flumecast.instruments.logs.files import open_log
 from flumecast.instruments.merging import Merger, PlainReceiver
 from flumecast.instruments.options import DEFAULT_OPTIONS, FOR_ALL, LogOptions, numbers_by_name
-from flumecast.instruments.track import Note, OpenTrack, Rows, is_source
+from flumecast.instruments.track import Note, OnLoss, OpenTrack, Rows, ignore_loss, is_source
 from flumecast.model import Channel
 from flumecast.model.samples.times import Receiver
 
@@ -31,21 +32,33 @@ def read_samples(
     return t, samples, notes
 
 
-def stream_samples(paths: LogPaths, model: Receiver, options: LogOptions, note: Note) -> Iterator[Rows]:
+def stream_samples(
+    paths: LogPaths,
+    model: Receiver,
+    options: LogOptions,
+    note: Note,
+    *,
+    use: Use = "analysis",
+    on_loss: OnLoss = ignore_loss,
+) -> Iterator[Rows]:
     """As `read_samples`, in blocks. Columns are matched at once, so that a wrong log fails before any work."""
     logs = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
     for name in numbers_by_name(options.log_rate):
         if name != FOR_ALL and not any(is_source(name, str(log)) for log in logs):
             raise FlumecastError(f"`log_rate=` names {name!r}, which is none of the logs.")
     expected_values = len(model.channels) if len(logs) == 1 else 0
-    opened = [track for log in logs for track in open_log(log, options, note, expected_values)]
-    return merged(opened, model, options, note)
+    opened = [track for log in logs for track in open_log(log, options, note, expected_values, on_loss)]
+    return merged(opened, model, options, note, use)
 
 
-def merged(opened: Sequence[OpenTrack], model: Receiver, options: LogOptions, note: Note) -> Iterator[Rows]:
+def merged(
+    opened: Sequence[OpenTrack], model: Receiver, options: LogOptions, note: Note, use: Use = "analysis"
+) -> Iterator[Rows]:
     """As `stream_samples`, for logs that are open."""
-    merger = Merger([track for track, _ in opened], model, options, note)
-    return _read_in_step(opened, merger)
+    merger = Merger(model, options, note)
+    merger.wire([track for track, _ in opened])
+    timed = [Timeline(track, model, options, note, use).through(blocks) for track, blocks in opened]
+    return _read_in_step(timed, merger)
 
 
 def joined(blocks: Iterable[Rows]) -> Rows:
@@ -54,12 +67,12 @@ def joined(blocks: Iterable[Rows]) -> Rows:
     return np.concatenate(t), np.concatenate(values)
 
 
-def _read_in_step(opened: Sequence[OpenTrack], merger: Merger) -> Iterator[Rows]:
+def _read_in_step(blocks: Sequence[Iterator[Rows]], merger: Merger) -> Iterator[Rows]:
     """Always reads on in the track that is furthest behind, so that few rows wait."""
     unfinished = set(merger.lanes)
     while unfinished:
         behind = min(unfinished, key=lambda index: merger.lanes[index].last)
-        if rows := next(opened[behind].blocks, None):
+        if rows := next(blocks[behind], None):
             merger.lanes[behind].add(*rows)
         else:
             unfinished.remove(behind)

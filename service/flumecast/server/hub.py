@@ -106,8 +106,8 @@ class Hub:
             await bus.close()
 
     def _lock(self, name: str) -> asyncio.Lock:
-        """Held while the run of this name is opened, created or deleted."""
-        return self._locks.setdefault(name, asyncio.Lock())
+        """Held while the run of this name is opened, created or deleted. Some disks ignore case."""
+        return self._locks.setdefault(name.lower(), asyncio.Lock())
 
     async def _find(self, name: str) -> Run | None:
         if name in self.runs.open:

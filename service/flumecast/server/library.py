@@ -12,9 +12,11 @@ from flumecast.model.inference.engine import Engine
 from flumecast.server.errors import Refusal
 from flumecast.server.settings import Settings
 from flumecast.store.errors import NotStored
-from flumecast.store.folder import is_digest, is_pinned, pin, pinned_path
+from flumecast.store.folder import is_digest, pin, pinned_path
 
 log = logging.getLogger("flumecast")
+
+FolderState = set[tuple[str, int, int]]  # each file's name, size and time of writing
 
 
 class Library:
@@ -33,18 +35,19 @@ class Library:
         self.problems: dict[str, str] = {}
         self._settings = settings
         self._by_digest: WeakValueDictionary[str, Model] = WeakValueDictionary()  # while anything uses them
+        self._seen: dict[str, FolderState] = {}  # by name, when each was last loaded or refused
         self._lock = threading.RLock()
         self.reload()
 
     def reload(self) -> None:
         """Read the models' folder again."""
         with self._lock:
+            self._seen = {}
             self.served, self.problems = self._load_all(self._folders())
 
     def named(self, name: str | None) -> Model:
-        """The model of this name, or else the only one. One that is new since the last reload is picked up here."""
-        if name not in self.served:
-            self._load_new()
+        """The model of this name, or else the only one, as its folder now has it."""
+        self.refresh()
         served = self.served
         offer = f"This server has: {', '.join(served) or 'none'}."
         if name is None:
@@ -52,7 +55,7 @@ class Library:
                 raise FlumecastError(f"Say which model to use, with ?model=NAME. {offer}")
             return next(iter(served.values()))
         if name in self.problems:
-            raise Refusal("not_found", f"{self.problems[name]} Then POST /v1/models/reload.")
+            raise Refusal("not_found", self.problems[name])
         if name not in served:
             raise Refusal("not_found", f"There is no model {name[:100]!r}. {offer}")
         return served[name]
@@ -73,24 +76,10 @@ class Library:
 
     def pin(self, name: str | None) -> Model:
         """The named model for a new run, with a copy in the data folder."""
-        data = self._settings.data
         model = self.named(name)
-        if is_pinned(data, model.digest):
-            return model
         with self._lock:
-            if self._is_outdated(model):
-                self.reload()
-                model = self.named(name)
-            pin(data, model)
+            pin(self._settings.data, model)
         return model
-
-    def _is_outdated(self, model: Model) -> bool:
-        """Whether it has been retrained or removed since it was loaded."""
-        try:
-            manifest = (self._folders()[model.name] / MANIFEST).read_bytes()
-        except (KeyError, OSError):
-            return True
-        return manifest != model.runtime.bundle.files[MANIFEST]
 
     def _folders(self) -> dict[str, Path]:
         """Those that hold a model, whole or not, by name. A hidden one is still being written."""
@@ -100,18 +89,20 @@ class Library:
         files = (*root.glob(f"[!.]*/{MANIFEST}"), *root.glob("[!.]*/*.onnx"))
         return {file.parent.name: file.parent for file in sorted(files)}
 
-    def _load_new(self) -> None:
+    def refresh(self) -> None:
+        """Load the folders that are new, or have been trained again. A model whose folder has gone stays on offer."""
         with self._lock:
-            seen = self.served.keys() | self.problems.keys()
-            new_folders = {name: path for name, path in self._folders().items() if name not in seen}
-            models, problems = self._load_all(new_folders)
-            self.served = self.served | models
-            self.problems = self.problems | problems
+            changed = {name: path for name, path in self._folders().items() if self._seen.get(name) != _state_of(path)}
+            if changed:
+                models, problems = self._load_all(changed)
+                self.served = {name: model for name, model in self.served.items() if name not in changed} | models
+                self.problems = {name: why for name, why in self.problems.items() if name not in changed} | problems
 
     def _load_all(self, folders: dict[str, Path]) -> tuple[dict[str, Model], dict[str, str]]:
         models = {}
         problems = {}
         for name, folder in folders.items():
+            self._seen[name] = _state_of(folder)
             try:
                 models[name] = self._load(folder)
             except (FlumecastError, OSError) as error:
@@ -123,3 +114,12 @@ class Library:
         model = load(folder, self._settings.threads, self._settings.provider)
         self._by_digest[model.digest] = model
         return model
+
+
+def _state_of(folder: Path) -> FolderState:
+    """Of the files that make the model. It is empty while the folder is being replaced."""
+    try:
+        statuses = {path.name: path.stat() for path in folder.iterdir() if path.suffix in (".json", ".onnx")}
+    except OSError:
+        return set()
+    return {(name, status.st_size, status.st_mtime_ns) for name, status in statuses.items()}

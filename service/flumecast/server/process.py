@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from flumecast.errors import FlumecastError
+from flumecast.server.accepting import LOOP
 from flumecast.server.settings import Settings
 from flumecast.wire import MAX_MESSAGE_BYTES
 
@@ -51,6 +52,7 @@ class Server(uvicorn.Server):
 def _config(app: FastAPI, settings: Settings) -> uvicorn.Config:
     config = uvicorn.Config(
         app,
+        loop=LOOP,
         log_config=None,
         log_level="warning",  # the access log would hold whatever a client puts in a query
         access_log=False,

@@ -20,7 +20,7 @@ class Batch:
 
     samples: Records  # raw, before any calibration
     estimates: Estimates
-    arrived: float | None = None  # when its first sample came, by `time.monotonic`; None if it was recomputed
+    arrived: float | None = None  # when its first sample came, by `time.perf_counter`; None if it was recomputed
 
     @property
     def first(self) -> int:

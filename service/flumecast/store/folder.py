@@ -1,6 +1,8 @@
 """The data folder: where each run's record lies, and the copy of the model that it began with."""
 
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from flumecast.errors import FlumecastError
@@ -9,6 +11,7 @@ from flumecast.store.errors import NotStored, StorageFailure
 
 DATA = Path("flumecast-data")  # the default folder
 RUN_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\..*)?", re.I)
 
 
 def runs_folder(data: Path) -> Path:
@@ -21,7 +24,28 @@ def record_path(data: Path, run: str) -> Path:
     if not re.fullmatch(RUN_NAME, run):
         rule = "up to 100 letters, digits, dots, dashes and underscores, starting with a letter or a digit"
         raise FlumecastError(f"{run[:120]!r} cannot name a run. Use {rule}.")
+    if os.name == "nt":  # elsewhere an earlier release may have recorded one
+        _refuse_device_name(run)
     return runs_folder(data) / f"{run}.sqlite"
+
+
+def is_recorded(data: Path, run: str) -> bool:
+    """Whether there is a run of just this name, even on a disk that ignores case."""
+    path = record_path(data, run)
+    return path.exists() and any(other.name == path.name for other in record_paths(data))
+
+
+def require_new_name(run: str, taken: Iterable[str]) -> None:
+    """Refuse a name that Windows or macOS could not keep, so that a data folder can be copied to any computer."""
+    _refuse_device_name(run)
+    for other in taken:
+        if other.lower() == run.lower():
+            raise FlumecastError(f"Some disks cannot tell {run!r} from the run {other!r}. Choose another name.")
+
+
+def _refuse_device_name(run: str) -> None:
+    if _DEVICE_NAME.fullmatch(run):
+        raise FlumecastError(f"{run!r} cannot name a run, since Windows takes it for a device. Choose another.")
 
 
 def record_paths(data: Path) -> list[Path]:
@@ -52,5 +76,5 @@ def pin(data: Path, model: Model) -> None:
         return
     try:
         model.save(pinned_path(data, model.digest))
-    except OSError as error:
-        raise StorageFailure(f"The model cannot be copied into the data folder: {error}.") from error
+    except (FlumecastError, OSError) as error:
+        raise StorageFailure(f"The model cannot be copied into the data folder: {error}") from error

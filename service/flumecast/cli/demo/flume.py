@@ -63,7 +63,7 @@ class DemoFlume:
 
     def feed(self, url: str, token: str | None, duration: float | None) -> None:
         """Feeds for `duration` seconds, or for ever, printing the error of the fields that come back."""
-        end = math.inf if duration is None else time.monotonic() + duration
+        end = math.inf if duration is None else time.perf_counter() + duration
         console = Console()
         with Live(console=console, auto_refresh=False) as line, httpx.Client(**http_options(token)) as http:
             for number in count(1):
@@ -75,7 +75,7 @@ class DemoFlume:
                             line.update(Text(report), refresh=True)
                         else:
                             print(report, flush=True)
-                if time.monotonic() >= end:
+                if time.perf_counter() >= end:
                     return
 
     def _truth(self, seq: int) -> Floats:
@@ -86,9 +86,9 @@ class DemoFlume:
         rate = self._model.rate
         # Time jumps by more than the model's window between laps, so that it does not remember one's end in the next.
         frames_between_laps = math.ceil(self._model.window * rate) + 2
-        due = time.monotonic()
+        due = time.perf_counter()
         for seq in range(SAMPLES_A_RUN):
-            now = time.monotonic()
+            now = time.perf_counter()
             if now >= end:
                 return
             due = max(due + 1 / SAMPLES_A_SECOND, now - MOST_CATCHING_UP)

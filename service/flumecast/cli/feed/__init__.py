@@ -13,15 +13,17 @@ from flumecast.cli.common.terminal import tell
 from flumecast.cli.feed.recordings import open_recording, replay_recording
 from flumecast.cli.feed.session import Destination, FeedSession
 from flumecast.errors import FlumecastError
-from flumecast.feed.live import feed_live
+from flumecast.feed.live import LiveFeed
 from flumecast.feed.logs import feed_logs
 from flumecast.feed.pacing import Pace
+from flumecast.feed.sender import NotThisRun
 from flumecast.field_options import ReadOptions
-from flumecast.instruments.live import ClockChoice
+from flumecast.instruments.live.merger import ClockChoice
 from flumecast.instruments.options import LogOptions
-from flumecast.instruments.sources.opening import is_live
+from flumecast.instruments.sources.opening import followed_path, is_live
 from flumecast.progress import ERASE_TO_LINE_END
 
+NOT_ALL_RECORDED = 3  # the exit code; 1 is an error, and 2 a wrong option
 SPOOL = Path(typer.get_app_dir("flumecast"), "spool")
 SOURCES = (
     "Live lines: - (standard input), tail:FILE, serial:DEVICE@BAUD, tcp:PORT, udp:PORT; several are merged. "
@@ -50,7 +52,10 @@ def command(
     read: ReadOptions,
     log: LogOptions,
 ) -> None:
-    """Send probe samples to a server. A restart of either end loses none: run the same command again."""
+    """Send probe samples to a server. A restart of either end loses none: run the same command again.
+
+    Exits with 0 if every row was recorded, and with 3 if some were set aside or a file could not be followed.
+    """
     live = _are_live(sources)
     if run and "/" in run:
         raise FlumecastError(f"{run!r} cannot name a run. Use letters, digits, dots, hyphens and underscores.")
@@ -63,17 +68,33 @@ def command(
     destination = Destination(url=url, run=run, model=model, token=token)
     correction = read_calibration(calibration)
 
-    with FeedSession(destination, spool, sources, read.frames) as session:
-        score = ""
+    def feed(session: FeedSession) -> str:
+        """Gives a sentence on the error, if there is one to be measured."""
         if recording is not None:
-            score = replay_recording(session, recording, correction, speed=speed, hz=hz, noise=noise)
-        else:
-            with session.sending("ack", correction) as sender:
-                if live:
-                    feed_live(sender, sources, log, tell, clock=clock, idle_seconds=stop_after_idle or math.inf)
-                else:
-                    feed_logs(sender, paths, log, tell, Pace.for_model(sender.feeder.hello, speed, hz))
-    typer.echo(f"{session.outcome}{score}{ERASE_TO_LINE_END}")
+            return replay_recording(session, recording, correction, speed=speed, hz=hz, noise=noise)
+        is_repeatable = not live or (all(map(followed_path, sources)) and clock != "arrival")
+        with session.sending("ack", correction, is_repeatable=is_repeatable) as sender:
+            if live:
+                live_feed = LiveFeed(sender, sources, log, tell, clock)
+                if run is None:
+                    live_feed.require_earlier_files()
+                live_feed.run(stop_after_idle or math.inf)
+            else:
+                feed_logs(sender, paths, log, tell, Pace.for_model(sender.feeder.hello, speed, hz))
+        return ""
+
+    try:
+        with FeedSession(destination, spool, sources, read.frames) as session:
+            score = feed(session)
+    except NotThisRun:
+        if run:
+            raise
+        tell(f"Run {session.run} was fed from other data, so it ends here and a new one starts.")
+        with FeedSession(destination, spool, sources, read.frames) as session:
+            score = feed(session)
+    typer.echo(f"{session.outcome}{score} {session.losses}".strip() + ERASE_TO_LINE_END)
+    if session.losses:
+        raise typer.Exit(NOT_ALL_RECORDED)
 
 
 def _are_live(sources: list[str]) -> bool:

@@ -48,7 +48,7 @@ def replay_recording(
     # Connecting starts the run, so a recording that does not fit is refused before that.
     foreseen = foreseen_model(destination.url, session.run, destination.model, destination.token)
     replay = replay_for(foreseen) if foreseen else None
-    with session.sending("field", calibration) as sender:
+    with session.sending("field", calibration, is_repeatable=True) as sender:
         hello = sender.feeder.hello
         if replay is None or replay.model.digest != hello.digest:  # the server's models have just changed
             replay = replay_for(hello.digest)

@@ -15,6 +15,7 @@ from flumecast.labels import SECONDS_IN, is_time, key, split_unit, ungrouped_key
 RISING_ROWS_IF_SPARE = 1  # if there is one column more than there are channels
 RISING_ROWS_IF_NEEDED = 50  # if it would leave a channel without a column
 RISING_ROWS = 5  # otherwise
+LEAST_STEADY_SHARE = 0.9  # of a spare column's steps that must not fall: a clock may be coarse, or be set back
 
 _COUNTERS = ("counter", "frame", "seq", "record")
 _NOT_SIGNALS = ("", "row", "tt", "transittime", "correlation", "sample", "index", "scan", *_COUNTERS)
@@ -119,7 +120,11 @@ def _are_date_and_time(first_rows: Floats, columns: list[int]) -> bool:
 def _starts_with_times(first_rows: Floats, n_columns: int, expected_values: int) -> bool:
     by_spare_columns = {1: RISING_ROWS_IF_SPARE, 0: RISING_ROWS_IF_NEEDED}
     enough = by_spare_columns.get(n_columns - expected_values, RISING_ROWS)
-    return n_columns > 1 and len(first_rows) >= enough and bool((np.diff(first_rows[:, 0]) > 0).all())
+    if n_columns < 2 or len(first_rows) < enough:
+        return False
+    steps = np.diff(first_rows[:, 0])
+    is_faulty_clock = (steps > 0).any() and np.mean(steps >= 0) >= LEAST_STEADY_SHARE
+    return bool((steps > 0).all() or (is_faulty_clock and enough == RISING_ROWS_IF_SPARE))
 
 
 def _time_unit(label: str, times: Floats) -> str:

@@ -1,17 +1,20 @@
 """Reads several sources at once, each on its own thread, so that none waits for the server or for another."""
 
+import math
 import queue
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from flumecast.errors import FlumecastError
-from flumecast.instruments.sources.source import TICK, LiveSource
+from flumecast.instruments.sources.source import LiveSource, Portion
 
-MOST_WAITING = 4096  # reads; beyond this a source waits, and its own buffer fills
-LAST_JOIN = 3 * TICK  # seconds for a thread to end; standard input may stay blocked for ever
+MOST_WAITING = 4096  # reads of a port; beyond this it waits, and its own buffer fills
+MOST_WAITING_FROM_A_FILE = 8  # which keeps its lines itself, and would else be read far ahead
+LAST_READS = 0.5  # seconds for what is waiting in a source, once it is to stop
+LAST_JOIN = 2 * LAST_READS  # for its thread to end; standard input may stay blocked for ever
 
 
 @dataclass(frozen=True)
@@ -19,70 +22,64 @@ class Arrival:
     """What one read of a source gave."""
 
     source: int  # its index
-    lines: list[str] | None  # None: the source has ended
-    at: float  # time.monotonic()
+    portion: Portion
+    at: float  # by `time.perf_counter`; `monotonic` ticks only every 16 ms on Windows
+    is_last: bool = False
 
 
 class Inbox:
-    """Where the sources' threads leave what they read."""
+    """Starts a thread for each source. All that they read is handed over, even after `close`.
 
-    def __init__(self) -> None:
-        self._queue: queue.Queue[Arrival | Exception] = queue.Queue(MOST_WAITING)
-        self._closed = threading.Event()
+    Attributes:
+        failure: why a source ended, if one could not be read.
+    """
+
+    def __init__(self, sources: Sequence[LiveSource]) -> None:
+        self.failure: FlumecastError | None = None
+        self._queue: queue.SimpleQueue[Arrival] = queue.SimpleQueue()
+        self._room = [
+            threading.Semaphore(MOST_WAITING_FROM_A_FILE if source.path else MOST_WAITING) for source in sources
+        ]
+        self._n_open = len(sources)
+        self._closed_at = math.inf
+        for index, source in enumerate(sources):
+            threading.Thread(target=self._fill, args=(index, source), daemon=True).start()
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether nothing more will come."""
+        return not self._n_open or (self._queue.empty() and time.perf_counter() > self._closed_at + LAST_JOIN)
 
     def take(self, timeout: float) -> list[Arrival]:
-        """All that is waiting, after waiting up to `timeout` for the first. Raises a source's error."""
-        try:
-            first = self._queue.get(timeout=timeout)
-        except queue.Empty:
-            return []
-        if isinstance(first, Exception):
-            raise first
-        arrivals = [first]
-        for _ in range(self._queue.qsize()):
-            following = self._queue.get()
-            if isinstance(following, Exception):
-                self._queue.put(following)  # raised after the lines before it have been dealt with
-                break
-            arrivals.append(following)
+        """All that is waiting, after waiting up to `timeout` for the first."""
+        arrivals = []
+        with suppress(queue.Empty):
+            arrivals.append(self._queue.get(timeout=timeout))
+        arrivals += [self._queue.get() for _ in range(self._queue.qsize())]
+        for arrival in arrivals:
+            self._room[arrival.source].release()
+            self._n_open -= arrival.is_last
         return arrivals
 
-    def fill(self, index: int, source: LiveSource) -> None:
-        """Read `source` until it ends or the inbox is closed."""
-        try:
-            for lines in source.lines:
-                if lines:
-                    self._put(Arrival(index, lines, time.monotonic()))
-                if self._closed.is_set():
-                    source.lines.close()
-                    return
-            self._put(Arrival(index, None, time.monotonic()))
-        except (OSError, FlumecastError) as error:
-            self._put(FlumecastError(f"{source.name}: {error}"))
-
     def close(self) -> None:
-        """Ask the threads to end."""
-        self._closed.set()
+        """Ask the sources to end. It may be called again."""
+        self._closed_at = min(self._closed_at, time.perf_counter())
 
-    def _put(self, item: Arrival | Exception) -> None:
-        while not self._closed.is_set():
-            with suppress(queue.Full):
-                self._queue.put(item, timeout=TICK)
-                return
+    def _fill(self, index: int, source: LiveSource) -> None:
+        portion = Portion()
+        try:
+            with closing(source.portions) as portions:
+                for portion in portions:
+                    if portion:
+                        self._put(Arrival(index, portion, time.perf_counter()))
+                    if time.perf_counter() > self._closed_at + (LAST_READS if portion else 0):
+                        break
+        except (OSError, FlumecastError) as error:
+            self.failure = FlumecastError(f"{source.name}: {error}")
+        finally:
+            last = Portion(pending=portion.pending, place=portion.place)
+            self._put(Arrival(index, last, time.perf_counter(), is_last=True))
 
-
-@contextmanager
-def gather(sources: Sequence[LiveSource]) -> Iterator[Inbox]:
-    """An inbox that the sources fill for as long as the block lasts."""
-    inbox = Inbox()
-    threads = [
-        threading.Thread(target=inbox.fill, args=(index, source), daemon=True) for index, source in enumerate(sources)
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield inbox
-    finally:
-        inbox.close()
-        for thread in threads:
-            thread.join(LAST_JOIN)
+    def _put(self, arrival: Arrival) -> None:
+        self._room[arrival.source].acquire()
+        self._queue.put(arrival)

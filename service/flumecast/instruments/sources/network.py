@@ -6,9 +6,8 @@ import socket
 from contextlib import closing
 
 from flumecast.errors import FlumecastError
-from flumecast.instruments.sources.lines import LineCutter
-from flumecast.instruments.sources.source import READ_BYTES, TICK, LineReader
-from flumecast.instruments.tables.table import QUOTED_CHARACTERS
+from flumecast.instruments.sources.lines import LONGEST_LINE, LineCutter
+from flumecast.instruments.sources.source import READ_BYTES, TICK, LineReader, Portion
 from flumecast.instruments.track import Note
 
 MOST_CONNECTIONS = 16  # one more closes the oldest, which was most likely left by a program that crashed
@@ -26,7 +25,6 @@ def read_tcp(place: str, note: Note) -> LineReader:
         host, port, *_ = server.getsockname()
         note(f"Listening on tcp:{host}:{port}")
         while True:
-            yield []
             yield from senders.poll()
 
 
@@ -39,12 +37,11 @@ def read_udp(place: str, note: Note) -> LineReader:
         receiver.settimeout(TICK)
         host, port, *_ = receiver.getsockname()
         note(f"Listening on udp:{host}:{port}")
-        yield []
         while True:
             try:
-                yield LineCutter().add(receiver.recv(READ_BYTES).rstrip(b"\r\n\0") + b"\n")
+                yield Portion(LineCutter().add(receiver.recv(READ_BYTES).rstrip(b"\r\n\0") + b"\n"))
             except TimeoutError:
-                yield []
+                yield Portion()
 
 
 def _listening_address(place: str) -> tuple[socket.AddressFamily, tuple[str, int]]:
@@ -73,13 +70,15 @@ class _TcpSenders:
             yield self._read(sender)
         if self._server in ready:
             self._accept()
+        if not ready:
+            yield Portion()
 
     def close(self) -> None:
         for sender in list(self._cutters):
             self._drop(sender)
         self._selector.close()
 
-    def _read(self, sender: socket.socket) -> list[str]:
+    def _read(self, sender: socket.socket) -> Portion:
         cutter = self._cutters[sender]
         try:
             data = sender.recv(READ_BYTES)
@@ -88,14 +87,12 @@ class _TcpSenders:
             self._note(f"Closed a connection to {self._name}: {error}")
             data = b""
         if not data:
-            if cut_line := cutter.unfinished[:QUOTED_CHARACTERS].strip():
-                self._note(f"A connection to {self._name} closed within a line, which is left out: {cut_line!r}")
             self._drop(sender)
-            return []
+            return Portion(unended=cutter.rest if len(cutter.unfinished) <= LONGEST_LINE else "")
         if lines and _HTTP_REQUEST.match(lines[0]):  # any web page can make a browser post text to a local port
             self._drop(sender)
-            return []
-        return lines
+            return Portion()
+        return Portion(lines)
 
     def _accept(self) -> None:
         if len(self._cutters) == MOST_CONNECTIONS:

@@ -8,7 +8,7 @@ from enum import Enum
 
 import numpy as np
 
-from flumecast.arrays import Floats
+from flumecast.arrays import Floats, Ints
 from flumecast.instruments.tables.cells import number, split
 from flumecast.instruments.tables.dates import DateOrder, DateReader, is_date_or_time
 
@@ -46,15 +46,27 @@ class TableLayout:
 
     def parse(self, lines: Sequence[str], fault: OnFault) -> Floats:
         """`(row, column)` values. `fault` gets the index of each line that is not read in full, and why."""
-        values = self.parse_plain(lines)
-        if values is not None:
-            return values
+        return self.parse_numbered(lines, fault)[0]
+
+    def parse_numbered(self, lines: Sequence[str], fault: OnFault) -> tuple[Floats, Ints]:
+        """As `parse`, with the index of each row's line."""
+        if plain := self.parse_plain_numbered(lines):
+            return plain
         valued = self._valued_columns()
-        rows = [self._row(line, index, valued, fault) for index, line in enumerate(lines)]
-        rows = [row for row in rows if row]
-        values = np.array(rows, float).reshape(len(rows), len(self.kinds))
+        rows = {index: row for index, line in enumerate(lines) if (row := self._row(line, index, valued, fault))}
+        values = np.array(list(rows.values()), float).reshape(len(rows), len(self.kinds))
         values[np.isinf(values)] = np.nan
-        return values
+        return values, np.array(list(rows), int)
+
+    def parse_plain_numbered(self, lines: Sequence[str]) -> tuple[Floats, Ints] | None:
+        """As `parse_plain`, with the index of each row's line."""
+        values = self.parse_plain(lines)
+        if values is None:
+            return None
+        if len(values) == len(lines):
+            return values, np.arange(len(lines))
+        indices = [index for index, line in enumerate(lines) if line.strip().strip(self.separator)]
+        return (values, np.array(indices)) if len(indices) == len(values) else None
 
     def parse_plain(self, lines: Sequence[str]) -> Floats | None:
         """The fast way, for rows of nothing but numbers; else None."""

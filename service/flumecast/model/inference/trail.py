@@ -6,13 +6,21 @@ from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.rules import Rules
 
 SPARE_ROWS = 16  # so that a short trail is not copied at every sample
+# A feed this much faster than the model's rate is thinned once it has filled this many rows, to bound the memory.
+FINEST_ROWS_A_STEP = 16
+MOST_UNTHINNED_ROWS = 2**14
 
 
 class Trail:
-    """Timed rows of `shape`, holding at least the last `span` and one row before it. It starts with `first`."""
+    """Timed rows of `shape`, holding at least the last `span` and one row before it. It starts with `first`.
 
-    def __init__(self, shape: tuple[int, ...], span: float, first: float = np.nan) -> None:
+    `step` is the model's own, between samples.
+    """
+
+    def __init__(self, shape: tuple[int, ...], span: float, step: float, first: float = np.nan) -> None:
         self._span = span
+        self._finest = step / FINEST_ROWS_A_STEP
+        self._most_rows = max(MOST_UNTHINNED_ROWS, 2 * span / self._finest)
         self._size = 1
         self._times = np.full(1, -np.inf)
         self._rows = np.full((1, *shape), first)
@@ -37,6 +45,10 @@ class Trail:
         start = max(int(self.times.searchsorted(t[0] - self._span)) - 1, 0)
         kept_times = self.times[start:]
         kept_rows = self.rows[start:]
+        if len(kept_times) > self._most_rows:
+            is_last_of_its_interval = np.diff(np.floor(kept_times / self._finest), append=np.inf) > 0
+            kept_times = kept_times[is_last_of_its_interval]
+            kept_rows = kept_rows[is_last_of_its_interval]
         self._size = len(kept_times)
         capacity = 2 * self._size + len(t) + SPARE_ROWS
         self._times = np.empty(capacity)
@@ -48,9 +60,9 @@ class Trail:
 class RunningSum:
     """For each row, the sum of the rows in the `span` up to it."""
 
-    def __init__(self, shape: tuple[int, ...], span: float) -> None:
+    def __init__(self, shape: tuple[int, ...], span: float, step: float) -> None:
         self._span = span
-        self._totals = Trail(shape, span, first=0.0)
+        self._totals = Trail(shape, span, step, first=0.0)
 
     def add(self, t: Floats, rows: Floats) -> Floats:
         totals: Floats = (rows if len(t) == 1 else rows.cumsum(0)) + self._totals.rows[-1]

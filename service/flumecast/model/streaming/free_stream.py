@@ -33,7 +33,7 @@ class Rescaler:
         self._speed_columns = manifest.columns(Role.FREE_STREAM)
         self._sensing_columns = np.delete(np.arange(len(manifest.channels)), self._speed_columns)
         self._powers = np.array([channel.speed_power for channel in manifest.channels])[self._sensing_columns]
-        self._sums = RunningSum((2,), manifest.memory.settle)
+        self._sums = RunningSum((2,), manifest.memory.settle, 1 / manifest.rate)
 
     def rescale(self, t: Floats, samples: Floats) -> Rescaled:
         """`samples` `(sample, channel)` follow those of the last call."""

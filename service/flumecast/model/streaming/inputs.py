@@ -40,7 +40,8 @@ class InputBuilder:
         self._n_channels = len(conditions[0].inputs.centre)
         self._longest_interval = max(memory.bridge, memory.settle / self._rules.samples_a_window)
         self._screen = Screen(manifest, conditions) if manifest.screen else None
-        self._trail = Trail((self._n_channels,), memory.lags[-1] / self._rules.slowest + memory.bridge)
+        span = memory.lags[-1] / self._rules.slowest + memory.bridge
+        self._trail = Trail((self._n_channels,), span, 1 / manifest.rate)
         self._recogniser = Recogniser(manifest, conditions)
         self._agreement = Agreement(manifest, conditions)
 

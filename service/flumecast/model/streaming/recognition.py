@@ -17,7 +17,8 @@ class Recogniser:
 
     def __init__(self, manifest: Manifest, conditions: Sequence[Condition]) -> None:
         self._conditions = conditions
-        self._surprise = RunningSum((len(conditions),), manifest.rules.recognition * manifest.memory.settle)
+        span = manifest.rules.recognition * manifest.memory.settle
+        self._surprise = RunningSum((len(conditions),), span, 1 / manifest.rate)
 
     def recognise(self, t: Floats, readings: Floats, absent: Bools) -> tuple[Ints, Floats, Floats]:
         """Each frame's condition, and what `Condition.standardise` gives under it."""

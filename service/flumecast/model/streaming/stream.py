@@ -62,6 +62,11 @@ class Stream:
         """As `push`, for earlier samples whose frames and events are not wanted."""
         self._in_steps(samples, t, self._remember)
 
+    def carry_on(self, latest: Event | None) -> None:
+        """For a run that an earlier stream began: `events` then tells what has changed since its `latest`."""
+        if latest and self._reporter:
+            self._reporter.carry_on(latest)
+
     def events(self) -> list[Event]:
         """What has changed in the status, the channels or the condition since the last call."""
         return self._reporter.drain() if self._reporter else []

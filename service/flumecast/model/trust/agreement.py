@@ -1,6 +1,7 @@
 """Faults that show over a flow period: a channel that disagrees or has gone quiet, or an unfamiliar flow."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -24,10 +25,11 @@ class Agreement:
         self._overall_limit = np.stack([condition.limits.misfit for condition in conditions])
 
         n_channels = self._residual_limit.shape[1]
-        self._sums = RunningSum((N_TERMS, n_channels), manifest.memory.settle)
+        new_sums = partial(RunningSum, (N_TERMS, n_channels), manifest.memory.settle, 1 / manifest.rate)
+        self._sums = new_sums()
         # Each round keeps only its difference from the round before, so a healthy feed pays for none of them.
         rounds = min(n_channels // self._rules.channels_a_suspect, self._rules.most_suspects)
-        self._corrections = [RunningSum((N_TERMS, n_channels), manifest.memory.settle) for _ in range(rounds)]
+        self._corrections = [new_sums() for _ in range(rounds)]
 
     def judge(
         self, t: Floats, condition: Ints, terms: Floats, terms_without: Callable[[Ints, Bools], Floats]

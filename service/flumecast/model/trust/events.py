@@ -26,7 +26,7 @@ class Reporter:
         self._manifest = manifest
         self._conditions = conditions
         self._span = manifest.memory.settle + manifest.memory.lags[-1]
-        self._unscreened = Trail((len(conditions[0].inputs.centre),), self._span)
+        self._unscreened = Trail((len(conditions[0].inputs.centre),), self._span, 1 / manifest.rate)
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
 
         self._latest = Event(
@@ -40,6 +40,12 @@ class Reporter:
         self._fault_onset = np.inf
         self._looks_at_fault = 0
         self._cause = ""
+
+    def carry_on(self, latest: Event) -> None:
+        """Report changes from `latest`, which an earlier stream of the same run gave."""
+        self._latest = latest
+        self._all_is_well = not latest.cause
+        self._slow_intervals = 0 if latest.uses_memory else SLOW_INTERVALS
 
     def drain(self) -> list[Event]:
         """The events since the last call."""

@@ -44,7 +44,7 @@ async def _the_run(request: Request, run: RunName) -> AsyncIterator[Run]:
 
 
 async def _the_model(hub: TheHub, model: Annotated[str, Path(description="A name, or a run's `digest`")]) -> Model:
-    return hub.library.served.get(model) or await pools.disk(hub.library.find, model)
+    return await pools.disk(hub.library.find, model)
 
 
 TheRun = Annotated[Run, Depends(_the_run, scope="function")]

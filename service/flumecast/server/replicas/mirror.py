@@ -80,17 +80,17 @@ class Mirror(Run):
         self._task = asyncio.create_task(self._follow())
 
     async def _follow(self) -> None:
-        looked = time.monotonic()
+        looked = time.perf_counter()
         while not self._is_deleted:
             try:
                 entries = await self._next_entries()
                 if not entries and self._listing.newest_seq > self.last_seq:
                     self._go_on_after(self._listing.newest_seq)  # the stream expired, or was never caught up
-                if time.monotonic() > looked + LOOK_SECONDS or not self.live:
-                    looked = time.monotonic()
+                if time.perf_counter() > looked + LOOK_SECONDS or not self.live:
+                    looked = time.perf_counter()
                     await self._look_at_listing()
                 for fields in entries:
-                    self._take_entry(fields, arrived=time.monotonic())
+                    self._take_entry(fields, arrived=time.perf_counter())
             except RedisError:
                 self._is_owner_alive = False
                 self.fault = "Redis is down, so no new frames reach this replica."

@@ -72,7 +72,7 @@ class RunPublisher:
     async def _update_listing(self) -> None:
         state = (self.run.live, self.run.fault)
         acked = self.run.acked
-        now = time.monotonic()
+        now = time.perf_counter()
         are_counts_due = acked != self._listed_acked and now > self._listed_at + RELIST_SECONDS
         if state != self._listed_state or are_counts_due:
             await self._redis.hset(RUNS_KEY, self.run.name, listing_text(await self.run.info(), self._url))

@@ -45,8 +45,8 @@ class Admission:
     async def close(self) -> None:
         """Admit no more, and ask those that are here to come back later."""
         self.closing = True
-        deadline = time.monotonic() + SHUTDOWN_SECONDS
-        while any(self._peers.values()) and time.monotonic() < deadline:
+        deadline = time.perf_counter() + SHUTDOWN_SECONDS
+        while any(self._peers.values()) and time.perf_counter() < deadline:
             for peer in self._peers["feeder"] | self._peers["watcher"]:
                 peer.end(Error(code="restarting", message="The server is shutting down."))
             await asyncio.sleep(POLL_SECONDS)

@@ -37,7 +37,7 @@ Entry = Records | Lost | Calibrated
 class _AcceptedEntry:
     entry: Entry
     next_seq: int  # the run's, after this entry
-    arrived: float  # by `time.monotonic`
+    arrived: float  # by `time.perf_counter`
 
 
 class Recorder(Run):
@@ -108,12 +108,13 @@ class Recorder(Run):
         """Gives the model the memory it had when the run was last fed."""
         if self._stream is None and self.last_t is not None:
             stream = await pools.live(Replay(self._record, self.model).resume, self.last_seq + 1, self.last_t)
+            stream.carry_on(self.state)
             self._stream = self._stream or stream  # a feeder that replaced this one may have got there first
 
     def accept(self, entry: Entry, next_seq: int) -> None:
         """Take on the run's next samples, gap or calibration, after which it expects `next_seq`."""
         self.next_seq = next_seq
-        self._waiting.append(_AcceptedEntry(entry, next_seq, time.monotonic()))
+        self._waiting.append(_AcceptedEntry(entry, next_seq, time.perf_counter()))
         self._waiting_samples += len(entry) if isinstance(entry, np.ndarray) else 1
         self._entries_accepted += 1
         self._to_estimate.set()
@@ -174,7 +175,7 @@ class Recorder(Run):
 
     async def _estimate(self, samples: Records, arrived: float) -> list[Event]:
         """Publish the frames of `samples`, and give the events at them."""
-        started = time.monotonic()
+        started = time.perf_counter()
         try:
             inline = samples["values"].size <= INLINE_VALUES
             estimates, events = self._push(samples) if inline else await pools.live(self._push, samples)
@@ -187,12 +188,13 @@ class Recorder(Run):
         self._publish(Batch(samples, estimates, arrived), events)
         metrics.SAMPLES.inc(len(samples))
         metrics.QUEUE.observe(started - arrived)
-        metrics.ESTIMATE.observe(time.monotonic() - started)
+        metrics.ESTIMATE.observe(time.perf_counter() - started)
         return events
 
     def _push(self, samples: Records) -> tuple[Estimates, list[Event]]:
         if self._stream is None:
             self._stream = self.model.stream()
+            self._stream.carry_on(self.state)
         values = self.calibration.apply(samples["values"]) if self.calibration else samples["values"]
         return self._stream.push(values, samples["t"]), self._stream.events()
 
@@ -208,7 +210,7 @@ class Recorder(Run):
             await self._commit(changes)
             self._entries_written = entries_estimated
             self._acknowledge(changes.next_seq - 1)
-            metrics.ACK_LAG.observe(time.monotonic() - oldest_arrival)
+            metrics.ACK_LAG.observe(time.perf_counter() - oldest_arrival)
             await wait_at_most(self._hurry, self.commit_pause)
 
     async def _commit(self, changes: Changes) -> None:

@@ -15,7 +15,7 @@ from flumecast.server.runs.run import Run
 from flumecast.server.settings import Settings
 from flumecast.store.database import remove_database
 from flumecast.store.entries import RunInfo
-from flumecast.store.folder import record_path, record_paths
+from flumecast.store.folder import is_recorded, record_path, record_paths, require_new_name
 from flumecast.store.record import Record
 from flumecast.wire import Error
 
@@ -46,7 +46,7 @@ class RunRegistry:
 
     def is_recorded(self, name: str) -> bool:
         """Whether the data folder has a run of this name."""
-        return record_path(self._data, name).exists()
+        return is_recorded(self._data, name)
 
     async def recorded(self) -> list[RunInfo]:
         """The runs in the data folder, less any that cannot be read."""
@@ -87,13 +87,17 @@ class RunRegistry:
 
     async def remove(self, name: str) -> None:
         """Delete the file of a run that is not open, if it has one."""
-        await pools.disk(remove_database, record_path(self._data, name))
+        try:
+            if self.is_recorded(name):
+                await pools.disk(remove_database, record_path(self._data, name))
+        except PermissionError:  # Windows deletes no file that is open
+            cause = "Another program has it open, such as `flumecast export`, or its folder is read-only."
+            raise Refusal("conflict", f"Run {name!r} cannot be deleted now. {cause}") from None
         self._closed_infos.pop(name, None)
 
     async def _open(self, record: Record) -> Recorder:
         try:
             info, model = await pools.disk(self._info_and_model, record)
-            self._refuse_twin(info, record.path)
         except BaseException:
             record.close()
             raise
@@ -105,15 +109,11 @@ class RunRegistry:
         info = record.info()
         return info, self._library.pinned(info.digest)
 
-    def _refuse_twin(self, info: RunInfo, path: Path) -> None:
-        """On a disk that ignores case, two names lead to one file."""
-        for twin in self.recorders().values():
-            if twin.id == info.id and twin.record.path.samefile(path):
-                raise Refusal("conflict", f"This disk cannot tell {info.name!r} from the run {twin.name!r}.")
-
     def _create_record(self, name: str, model_name: str | None, rate: float | None) -> Record:
         path = record_path(self._data, name)
-        if len(record_paths(self._data)) >= self._max_runs:
+        taken = [other.stem for other in record_paths(self._data)]
+        require_new_name(name, taken)
+        if len(taken) >= self._max_runs:
             raise Refusal("too_large", f"This server keeps {self._max_runs} runs. Delete some, or raise --max-runs.")
         model = self._library.pin(model_name)
         return Record.create(path, model, rate or model.rate)

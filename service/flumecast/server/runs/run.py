@@ -46,7 +46,7 @@ class Run(ABC):
         self.events: deque[Event] = deque(maxlen=RECENT_EVENTS)
         self.fault: str | None = None  # why it is not being recorded, or not reaching this replica
         self.frames_since_opened = 0
-        self.last_arrival: float | None = None  # of a frame, by `time.monotonic`
+        self.last_arrival: float | None = None  # of a frame, by `time.perf_counter`
 
         self.peers: set[Peer] = set()  # the sockets that are told its events
         self.users = 0  # the sockets and requests that keep it open
@@ -136,7 +136,7 @@ class Run(ABC):
         self.last_seq = batch.last
         self.last_t = float(batch.estimates.t[-1])
         self.frames_since_opened += len(batch)
-        self.last_arrival = time.monotonic()
+        self.last_arrival = time.perf_counter()
         for event in events:
             self.state = event
             self.events.append(event)

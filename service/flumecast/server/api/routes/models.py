@@ -53,6 +53,7 @@ class ReloadReply(BaseModel):
 @router.get("")
 async def list_models(hub: TheHub) -> list[ModelInfo]:
     """The models that a new run can use."""
+    await pools.disk(hub.library.refresh)
     return [_info(model) for model in hub.library.served.values()]
 
 

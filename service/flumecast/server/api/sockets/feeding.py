@@ -24,6 +24,7 @@ class FeedQuery(SocketQuery):
 
     rate: float | None = Field(None, ge=1e-12, le=1e12)
     feeder: str | None = Field(None, min_length=1, max_length=200)
+    exclusive: bool = False
 
 
 async def serve_feeder(hub: Hub, peer: Peer, name: str, query: FeedQuery) -> None:
@@ -39,7 +40,7 @@ async def serve_feeder(hub: Hub, peer: Peer, name: str, query: FeedQuery) -> Non
         await _claim(hub, run, peer, query)
         try:
             await _make_ready(run, _commit_pause(sender.reply, has_replicas=hub.bus is not None))
-            await _record(run, peer, sender, query.start)
+            await _record(run, peer, sender, query)
         finally:
             run.peers.discard(peer)
             if run.feeder is peer:
@@ -81,13 +82,13 @@ async def _make_ready(run: Recorder, commit_pause: float) -> None:
     run.commit_pause = commit_pause
 
 
-async def _record(run: Recorder, peer: Peer, sender: FrameSender, first_wanted: int | None) -> None:
+async def _record(run: Recorder, peer: Peer, sender: FrameSender, query: FeedQuery) -> None:
     sender.greet(run.name, run, run.next_seq)
     run.peers.add(peer)
-    intake = Intake(run, peer)
+    intake = Intake(run, peer, query.exclusive)
     if sender.reply == "ack":
         await peer.serve(intake.listen())
     else:
-        cursor = Cursor(run, run.next_seq if first_wanted is None else first_wanted)
+        cursor = Cursor(run, run.next_seq if query.start is None else query.start)
         await peer.serve(intake.listen(), sender.send_all(cursor, urgent=True))
     await run.flush()

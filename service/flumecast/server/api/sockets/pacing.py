@@ -40,12 +40,12 @@ async def replay_paced(sender: FrameSender, cursor: Cursor, speed: float, rate: 
     first = await cursor.take(1)
     await sender.send(cursor.run, first)
     first_t = float(first.estimates.t[0])
-    started = time.monotonic()
+    started = time.perf_counter()
     unsent_seq = cursor.seq
     while cursor.is_behind:
         await _next_tick(rate)
         await sender.allowance()
-        frame = await _advance(cursor, to_t=first_t + speed * (time.monotonic() - started))
+        frame = await _advance(cursor, to_t=first_t + speed * (time.perf_counter() - started))
         if frame:
             await sender.send(cursor.run, frame, skipped=frame.first - unsent_seq)
             unsent_seq = frame.last + 1
@@ -68,7 +68,7 @@ async def _advance(cursor: Cursor, to_t: float) -> Batch | None:
 async def _next_tick(rate: float) -> None:
     """Watchers with one rate wake together, so they share one decode."""
     period = 1 / rate
-    wait = period - time.monotonic() % period
+    wait = period - time.perf_counter() % period
     if wait <= min(EARLY_SECONDS, period / 2):
         wait += period
     await asyncio.sleep(wait)

@@ -124,4 +124,4 @@ def choose_payload(model: Model, query: SocketQuery, default: Reply) -> Payload:
 
 def is_fresh(batch: Batch) -> bool:
     """Whether its samples have only just arrived."""
-    return batch.arrived is not None and time.monotonic() - batch.arrived < FRESH_SECONDS
+    return batch.arrived is not None and time.perf_counter() - batch.arrived < FRESH_SECONDS

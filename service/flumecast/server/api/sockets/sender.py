@@ -33,6 +33,7 @@ class FrameSender:
         model = self._model
         hello = Hello(
             run=name,
+            run_id=run.id if run else None,
             model=run.model_name if run else model.name,
             digest=model.digest,
             next_seq=next_seq,
@@ -99,7 +100,7 @@ class FrameSender:
             await peer.send(b"".join((packed[row * size : (row + 1) * size], np.ascontiguousarray(array).data)))
         if len(batch) > 1:
             await asyncio.sleep(0)  # sending yields only to a full socket, and a fast reader has none
-        peer.latency = None if batch.arrived is None else time.monotonic() - batch.arrived
+        peer.latency = None if batch.arrived is None else time.perf_counter() - batch.arrived
         metrics.SENT.inc(len(batch))
 
 

@@ -98,10 +98,10 @@ async def _send_frames(sender: FrameSender, cursor: Cursor, query: WatchQuery) -
 
 
 async def _keep_beating(peer: Peer, run: Run) -> None:
-    earlier_counts = deque([(time.monotonic(), run.frames_since_opened)], maxlen=RATE_BEATS)
+    earlier_counts = deque([(time.perf_counter(), run.frames_since_opened)], maxlen=RATE_BEATS)
     while True:
         await asyncio.sleep(HEARTBEAT_SECONDS)
-        now = time.monotonic()
+        now = time.perf_counter()
         then, frames_then = earlier_counts[0]
         earlier_counts.append((now, run.frames_since_opened))
         beat = Heartbeat(

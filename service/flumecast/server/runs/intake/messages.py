@@ -22,9 +22,13 @@ LONGEST_TEXT = 2**20  # characters; JSON is parsed on the event loop, where a lo
 
 
 class Intake:
-    """Hands what `peer` sends to `run`, which must be settled, and tells `peer` of whatever is wrong with it."""
+    """Hands what `peer` sends to `run`, which must be settled, and tells `peer` of whatever is wrong with it.
 
-    def __init__(self, run: Recorder, peer: Peer) -> None:
+    If `is_exclusive`, a repeat that differs from the record ends the socket before any later sample is taken.
+    """
+
+    def __init__(self, run: Recorder, peer: Peer, is_exclusive: bool) -> None:
+        self._is_exclusive = is_exclusive
         self._run = run
         self._peer = peer
         self._sequencer = Sequencer(run, peer)
@@ -46,9 +50,16 @@ class Intake:
                 await asyncio.sleep(0)
                 await self._run.room()
             step = samples[start : start + MOST_WAITING_SAMPLES]
-            repeated_rows = self._sequencer.place(step)
-            if repeated_rows:
-                await answer_repeats(self._run, self._peer, step[repeated_rows])
+            if self._is_exclusive and step["seq"][0] < self._run.next_seq:
+                is_repeat = step["seq"] < self._run.next_seq
+                await self._place(step[is_repeat])
+                step = step[~is_repeat]
+            await self._place(step)
+
+    async def _place(self, samples: Records) -> None:
+        repeated_rows = self._sequencer.place(samples)
+        if repeated_rows:
+            await answer_repeats(self._run, self._peer, samples[repeated_rows], self._is_exclusive)
 
     def _parse_binary(self, message: bytes) -> Records | None:
         size = self._dtype.itemsize

@@ -1,0 +1,1 @@
+"""What a feed keeps on its own disk, so that a restart of either end loses nothing."""
