@@ -16,8 +16,13 @@ import pytest
 from flumecast.client import AsyncFeeder, Feeder, SampleRefused
 from flumecast.errors import FlumecastError
 from flumecast.server.accepting import accept_one
+from flumecast.server.errors import Refusal
+from flumecast.server.library import Library
+from flumecast.server.runs.registry import RunRegistry
+from flumecast.server.settings import Settings
 from flumecast.store.database import file_uri
-from flumecast.store.folder import require_new_name
+from flumecast.store.folder import record_path, require_new_name
+from flumecast.store.record import Record
 from flumecast_offline.training import train
 from support.servers import serving
 
@@ -115,6 +120,20 @@ def test_a_client_that_leaves_while_it_is_accepted_does_not_end_the_accepting():
     outcomes.append(ConnectionAbortedError())
     with pytest.raises(ConnectionAbortedError):
         asyncio.run(accept_one(accept, listener))
+
+
+def test_a_run_that_is_open_elsewhere_is_kept_with_a_reason(models, model, tmp_path, monkeypatch):
+    def as_on_windows(*_arguments, **_options):
+        raise PermissionError("The file is being used by another process")
+
+    settings = Settings(models=models, data=tmp_path)
+    (path := record_path(tmp_path, "run")).parent.mkdir()
+    Record.create(path, model, model.rate).close()
+    registry = RunRegistry(settings, Library(settings))
+    with monkeypatch.context() as patch, pytest.raises(Refusal, match="Another program has it open"):
+        patch.setattr(Path, "unlink", as_on_windows)
+        asyncio.run(registry.remove("run"))
+    assert registry.is_recorded("run")
 
 
 def test_a_run_opens_from_a_read_only_folder():

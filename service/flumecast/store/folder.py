@@ -32,7 +32,10 @@ def record_path(data: Path, run: str) -> Path:
 def is_recorded(data: Path, run: str) -> bool:
     """Whether there is a run of just this name, even on a disk that ignores case."""
     path = record_path(data, run)
-    return path.exists() and any(other.name == path.name for other in record_paths(data))
+    if not path.exists():
+        return False
+    minds_case = not path.with_name(path.name.swapcase()).exists()  # spares listing a folder of many runs
+    return minds_case or any(other.name == path.name for other in record_paths(data))
 
 
 def require_new_name(run: str, taken: Iterable[str]) -> None:
