@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.venv/tools/bin
 
@@ -23,5 +23,5 @@ bench: .venv/dev.installed
 	touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("flumecast needs Python 3.11 or later: make PYTHON=python3.12")'
+	@command -v $(PYTHON) >/dev/null || { echo "flumecast needs $(PYTHON). Install it, or give its path: make PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f docker/Dockerfile -t flumecast .
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PATH=/opt/flumecast/bin:$PATH PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 FROM base AS light

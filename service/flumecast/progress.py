@@ -3,17 +3,15 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
 
-T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 5.0  # where progress goes to a file, which should stay short
 ERASE_TO_LINE_END = "\x1b[K"  # in a terminal: what is left of a longer progress line
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Yield `items` under a bar; where there is no terminal, print a line every few seconds."""
     if sys.stderr.isatty():
         with Progress(console=Console(stderr=True), transient=True) as bar:

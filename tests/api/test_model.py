@@ -140,3 +140,8 @@ def test_the_exact_decoder_of_a_large_model_is_out_of_memory_and_still_saved(tmp
     eventually(lambda: held["global_basis.onnx"] is not held["global_basis.onnx"])  # read anew each time
     pickle.loads(pickle.dumps(large)).save(folder)
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == files
+
+
+def test_a_notebook_can_show_the_signature_of_each_method():
+    methods = inspect.getmembers(flumecast.Model, inspect.isfunction)
+    assert {next(iter(inspect.signature(method).parameters)) for _, method in methods} == {"self"}

@@ -3,7 +3,6 @@
 import os
 import pty
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -158,14 +157,11 @@ def test_a_source_that_cannot_work_gets_a_message(feed, source, text, cause):
 
 @pytest.mark.parametrize("language", ["python", "javascript"])
 def test_the_raw_clients_in_the_manual(server, model, tmp_path, language):
-    import playwright  # its driver is a recent Node
-
-    node = Path(playwright.__file__).parent / "driver" / "node"
     manual = (Path(__file__).parents[2] / "docs" / "feeding.md").read_text()
     (script := tmp_path / "client").write_text(
         re.search(rf"```{language}\n(.*?)```", manual, re.S)[1].replace("ws://127.0.0.1:8000", server.ws)
     )
-    program = sys.executable if language == "python" else shutil.which(node) or "node"
+    program = sys.executable if language == "python" else "node"
     printed = subprocess.check_output([program, script], text=True, timeout=60)
     assert float(printed) == pytest.approx(
         model.reconstruct(np.full((1, len(model.channels)), 0.5))[0, 0, 0, 0], abs=1e-4

@@ -45,11 +45,11 @@ class Basis:
         modes = self.modes.astype(np.float64)
         return modes @ modes.T
 
-    def first(self, count: int) -> "Basis":
+    def first(self, count: int) -> Basis:
         """The leading modes of an orthonormal basis."""
         return replace(self, modes=self.modes[:count], coefficients=self.coefficients[:, :count])
 
-    def padded(self, count: int) -> "Basis":
+    def padded(self, count: int) -> Basis:
         """With empty modes at the end if there are fewer than `count`."""
         extra = count - len(self)
         if not extra:

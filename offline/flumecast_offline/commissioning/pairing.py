@@ -71,7 +71,7 @@ class _Prior:
     without_network: Floats
 
     @classmethod
-    def of(cls, model: Model, problem: _PairedProblem) -> "_Prior":
+    def of(cls, model: Model, problem: _PairedProblem) -> _Prior:
         """`problem` has the model's own lags."""
         of_log = problem.of_log()
         usual = model.runtime.conditions[0].inputs

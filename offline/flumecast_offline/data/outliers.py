@@ -49,7 +49,7 @@ class OutlierTest:
     gross: float  # a larger fluctuation is suspect however smooth
 
     @classmethod
-    def learn(cls, fields: Floats) -> "OutlierTest":
+    def learn(cls, fields: Floats) -> OutlierTest:
         """From a sample of frames `(frame, component, y, x)`, NaN where not measured."""
         centre = quantile(fields, 0.5)
         fluctuations = fields - centre

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dask import delayed
 from dask.base import compute
@@ -15,7 +15,6 @@ from flumecast.cores import CORES
 from flumecast.errors import FlumecastError
 from flumecast.progress import track
 
-T = TypeVar("T")
 TASKS_A_THREAD = 4  # in one wave: enough to keep threads busy, while few results wait in memory
 CONNECT_SECONDS = 10  # for a scheduler to answer, and again for its first worker
 _cluster_threads: list[int] = []  # of each cluster that is connected; the last is in use
@@ -56,7 +55,7 @@ def _unanswered_explained(scheduler: str) -> Iterator[None]:
         raise FlumecastError(f"No Dask scheduler with workers answers at {scheduler}: {error}") from None
 
 
-def each(task: Callable[..., T], pieces: Sequence[Any], *shared: Any, doing: str) -> Iterator[T]:
+def each[T](task: Callable[..., T], pieces: Sequence[Any], *shared: Any, doing: str) -> Iterator[T]:
     """`task(piece, *shared)` for each piece, in order, a few at a time so that results do not pile up.
 
     A task may run twice if its worker dies, so it must be safe to repeat. `doing` labels the progress bar.
@@ -70,7 +69,7 @@ def run_each(task: Callable[..., None], pieces: Sequence[Any], *shared: Any, doi
         pass
 
 
-def _in_waves(task: Callable[..., T], pieces: Sequence[Any], shared: tuple[Any, ...]) -> Iterator[T]:
+def _in_waves[T](task: Callable[..., T], pieces: Sequence[Any], shared: tuple[Any, ...]) -> Iterator[T]:
     threads = _cluster_threads[-1] if _cluster_threads else CORES
     settings: dict[str, Any] = {} if _cluster_threads else {"scheduler": "threads", "num_workers": CORES}
     wave = TASKS_A_THREAD * threads
@@ -89,5 +88,5 @@ class _Opaque:
         self.content = content
 
 
-def _call(task: Callable[..., T], piece: _Opaque, shared: _Opaque) -> T:
+def _call[T](task: Callable[..., T], piece: _Opaque, shared: _Opaque) -> T:
     return task(piece.content, *shared.content)

@@ -34,7 +34,7 @@ class Tiles:
     columns: int
     dtype: str = "f4"
 
-    def create(self) -> "Tiles":
+    def create(self) -> Tiles:
         """Make the file, all zeros."""
         with self.path.open("wb") as file:
             file.truncate(self.rows * self.columns * np.dtype(self.dtype).itemsize)

@@ -37,7 +37,7 @@ def measured(channel: Channel) -> str:
     return f"|{channel.component}|" if channel.instrument.measures == "unsigned" else channel.component
 
 
-def mark_kinds(axes: "Axes", channels: Sequence[Channel]) -> None:
+def mark_kinds(axes: Axes, channels: Sequence[Channel]) -> None:
     """Give each kind its own marker, in place of those that were drawn last, and a legend."""
     if not has_kinds(channels):
         return

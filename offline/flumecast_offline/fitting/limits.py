@@ -45,7 +45,7 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
     values = (signals.noisy(seed) - examples.centre) / examples.deviation
     healthy = healthy_figures(fit, memory, seed)
     doubt = 1 / np.sqrt(max(1.0, len(signals.t) * signals.step / memory.settle))  # it has not shown its extremes yet
-    resolved = resolved and np.isfinite(healthy.noisy.variance).mean() >= LEAST_FILLED
+    resolved = resolved and float(np.isfinite(healthy.noisy.variance).mean()) >= LEAST_FILLED
 
     if resolved:
         disagreement = _beyond(healthy.noisy.residual, doubt)
@@ -93,7 +93,7 @@ def _signature(signatures: Floats, resolved: bool, steady: Bools) -> tuple[Float
     strangest = 0.0
     for fold in folds(len(signatures)):
         centre, covariance = _usual(np.delete(signatures, fold, 0), steady)
-        strangest = max(strangest, strangeness(signatures[fold], centre, Gaussian(covariance)).max())
+        strangest = float(strangeness(signatures[fold], centre, Gaussian(covariance)).max(initial=strangest))
     return *_usual(signatures, steady), strangest
 
 

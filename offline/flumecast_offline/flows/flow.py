@@ -104,7 +104,7 @@ def prepare(
             "be learnt from them. A probe log that runs through the gaps has no such limit."
         )
     starts = accumulate(map(len, own_times), initial=0)
-    often_measured = damage.measured >= PROBED_SHARE * min(n_fitted, damage.measured.max())
+    often_measured = damage.measured >= PROBED_SHARE * min(n_fitted, int(damage.measured.max()))
     return Flow(
         name=name,
         geometry=recordings[0].grid,

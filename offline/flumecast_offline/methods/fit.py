@@ -41,7 +41,7 @@ class Problem:
     penalty: Penalty
 
     @classmethod
-    def without_history(cls, flow: Flow, channels: tuple[Channel, ...], signals: Signals) -> "Problem":
+    def without_history(cls, flow: Flow, channels: tuple[Channel, ...], signals: Signals) -> Problem:
         return cls(flow, channels, signals, PRESENT, Penalty())
 
     def examples(self, basis: Basis, lead: float) -> Examples:

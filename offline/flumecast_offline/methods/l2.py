@@ -28,5 +28,5 @@ class L2(InstantMethod):
 
     def ridge(self, examples: Examples, basis: Basis) -> float:
         """By default, the value that is best if all modes are as strong as their mean."""
-        noise_variance = max(examples.signals.typical_noise**2, LEAST_NOISE * basis.variance.max())
+        noise_variance = max(examples.signals.typical_noise**2, LEAST_NOISE * float(basis.variance.max()))
         return float(self.options.ridge or noise_variance / basis.coefficients.var())

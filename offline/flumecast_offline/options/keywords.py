@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from numbers import Real
 from os import PathLike
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -12,10 +12,8 @@ from pydantic.fields import FieldInfo
 
 from flumecast.errors import FlumecastError, explain_arguments
 
-Options = TypeVar("Options", bound=BaseModel)
 
-
-def validated(kind: type[Options], settings: Mapping[str, Any]) -> Options:
+def validated[Options: BaseModel](kind: type[Options], settings: Mapping[str, Any]) -> Options:
     """Nested `settings` as `kind`, or an error that names the argument."""
     try:
         return kind.model_validate(settings)

@@ -69,7 +69,7 @@ def _require_text(head: bytes) -> None:
 def _damage_explained() -> Iterator[None]:
     try:
         yield
-    except (FlumecastError, ImportError):
+    except FlumecastError, ImportError:
         raise
     except Exception as error:  # each format's library has its own ways to fail on a damaged file
         raise FlumecastError(f"It is damaged, or not what it seems: {error or type(error).__name__}") from error

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,9 @@ from flumecast_offline.readers.formats import is_field_file
 if TYPE_CHECKING:
     import xarray as xr
 
-AnyPath: TypeAlias = str | os.PathLike[str]
-FieldSource: TypeAlias = "AnyPath | Recording | NDArray[Any] | xr.Dataset | xr.DataArray"
-FieldData: TypeAlias = "FieldSource | Sequence[FieldSource]"
+type AnyPath = str | os.PathLike[str]
+type FieldSource = AnyPath | Recording | NDArray[Any] | xr.Dataset | xr.DataArray
+type FieldData = FieldSource | Sequence[FieldSource]
 
 
 def open_recordings(paths: AnyPath | Iterable[AnyPath], options: ReadOptions = DEFAULT_OPTIONS) -> list[Recording]:

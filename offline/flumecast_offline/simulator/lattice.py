@@ -4,7 +4,7 @@ The state is the *populations* `(direction, y, x)`: how much fluid moves from ea
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -24,8 +24,6 @@ SPONGE_PULL = 0.05  # at the very edge: the share of the way to the free stream 
 SEED_NOISE = 1e-3  # of the first populations, so that each seed gives another flow
 STEPS_AT_ONCE = 200  # Ctrl-C is not heard inside the compiled kernel
 F = np.float32  # a bare literal would widen the kernel's arithmetic to float64
-
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 class Tunnel:
@@ -92,7 +90,7 @@ def _noisy_free_stream(shape: tuple[int, ...], speed: float, seed: int) -> Float
     return populations
 
 
-def _compiled(kernel: Kernel) -> Kernel:
+def _compiled[Kernel: Callable[..., Any]](kernel: Kernel) -> Kernel:
     return cast(Kernel, numba.njit(fastmath=True, error_model="numpy", nogil=True, cache=True)(kernel))
 
 

@@ -20,7 +20,7 @@ def holds_only_a_series(folder: Path) -> bool:
     try:
         content = json.loads(index.read_bytes())
         listed = {index.name, *(file["name"] for file in content["files"])}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return False
     return WRITTEN_BY.items() <= content.items() and all(path.name in listed for path in folder.iterdir())
 

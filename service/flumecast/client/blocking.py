@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -16,11 +16,8 @@ from flumecast.errors import FlumecastError
 from flumecast.model.samples.reading import Samples
 from flumecast.wire import Heartbeat, Hello, Reply
 
-LinkType = TypeVar("LinkType", bound=Link)
-T = TypeVar("T")
 
-
-class _Blocking(Generic[LinkType]):
+class _Blocking[LinkType: Link]:
     """Runs a link's event loop on a thread for as long as the `with` block lasts."""
 
     _link: LinkType
@@ -79,7 +76,7 @@ class _Blocking(Generic[LinkType]):
             loop.call_soon_threadsafe(self._stop.set)
             self._thread.join()
 
-    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+    def _call[T](self, work: Coroutine[Any, Any, T]) -> T:
         if self._loop is None:
             work.close()
             raise FlumecastError(NOT_OPEN)

@@ -30,7 +30,7 @@ class Frame:
     hello: Hello = field(repr=False)
 
     @classmethod
-    def parse(cls, message: bytes, hello: Hello) -> "Frame":
+    def parse(cls, message: bytes, hello: Hello) -> Frame:
         """The frame in a binary message, on the connection that began with `hello`."""
         seq, t, skipped, misfit, uncertainty, scale, history, status, condition = HEADER_START.unpack_from(message)
         n_channels = len(hello.channels)

@@ -88,7 +88,7 @@ def http_options(token: str | None) -> dict[str, Any]:
 
 
 @contextmanager
-def _session(url: str, token: str | None) -> Iterator["httpx.Client"]:
+def _session(url: str, token: str | None) -> Iterator[httpx.Client]:
     import httpx
 
     try:
@@ -98,7 +98,7 @@ def _session(url: str, token: str | None) -> Iterator["httpx.Client"]:
         raise FlumecastError(f"Cannot reach the server at {url}: {error}. Is `flumecast serve` running?") from None
 
 
-def _get(http: "httpx.Client", path: str) -> bytes:
+def _get(http: httpx.Client, path: str) -> bytes:
     reply = http.get(path)
     if not reply.is_error:
         return reply.content
@@ -108,11 +108,11 @@ def _get(http: "httpx.Client", path: str) -> bytes:
     raise FlumecastError(message)
 
 
-def _listing(http: "httpx.Client", model: str) -> _ModelListing:
+def _listing(http: httpx.Client, model: str) -> _ModelListing:
     return _ModelListing.model_validate_json(_get(http, f"/v1/models/{quote(model, safe='')}"))
 
 
-def _download(http: "httpx.Client", listing: _ModelListing, folder: Path) -> Bundle:
+def _download(http: httpx.Client, listing: _ModelListing, folder: Path) -> Bundle:
     """Write the model's files to a new `folder`, and verify them."""
     folder.mkdir()
     for name in (MANIFEST, *listing.manifest.files):

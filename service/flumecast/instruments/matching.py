@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from flumecast.errors import FlumecastError, listing
 from flumecast.instruments.options import FOR_ALL, LogOptions, columns_by_channel, numbers_by_name
@@ -16,8 +16,6 @@ from flumecast.model import Channel, Role
 SAME_PLACE = 1e-3  # relative: a log rounds its probes' coordinates
 SAME_AS_ZERO = 1e-9  # a coordinate of zero has no relative error
 NO_COLUMN = "-"  # in `LogOptions.map`, for a channel that has no probe
-
-T = TypeVar("T")
 
 
 class ColumnAddress(NamedTuple):
@@ -182,7 +180,7 @@ def _unit_gain(column: LogColumn, channel: Channel, note: Note) -> float:
     return 1.0
 
 
-def _by_channel(given: Mapping[str, T], names: Sequence[str], argument: str) -> dict[str, T]:
+def _by_channel[T](given: Mapping[str, T], names: Sequence[str], argument: str) -> dict[str, T]:
     """`given`, under the channels' own spelling of their names."""
     spelt = {}
     for name, value in given.items():

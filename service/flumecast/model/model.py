@@ -1,5 +1,7 @@
 """A trained model, as its users meet it: the only way from samples to fields."""
 
+from __future__ import annotations  # so that `inspect.signature` does not need the imports made for types alone
+
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 MOST_MOVING_POINTS = 100_000  # more than a PIV frame has vectors; their modes still fit in memory
 
 
-def load(folder: str | PathLike[str], threads: int = THREADS, provider: str = CPU) -> "Model":
+def load(folder: str | PathLike[str], threads: int = THREADS, provider: str = CPU) -> Model:
     """Open and verify the model in `folder`. `threads` and `provider` are onnxruntime's, for decoding fields.
 
     >>> model = flumecast.load("models/jet")
@@ -97,10 +99,10 @@ class Model:
     @overload
     def reconstruct(self, samples: NDArray[Any] | Sequence[Any], t: ArrayLike | None = None) -> Floats: ...
     @overload
-    def reconstruct(self, samples: "xr.Dataset | xr.DataArray", t: ArrayLike | None = None) -> "xr.Dataset": ...
+    def reconstruct(self, samples: xr.Dataset | xr.DataArray, t: ArrayLike | None = None) -> xr.Dataset: ...
     @overload
-    def reconstruct(self, samples: "pd.DataFrame", t: ArrayLike | None = None) -> "xr.Dataset": ...
-    def reconstruct(self, samples: Samples, t: ArrayLike | None = None) -> "Floats | xr.Dataset":
+    def reconstruct(self, samples: pd.DataFrame, t: ArrayLike | None = None) -> xr.Dataset: ...
+    def reconstruct(self, samples: Samples, t: ArrayLike | None = None) -> Floats | xr.Dataset:
         """The field at each sample: an array from an array, and from a table a Dataset with units and `status`.
 
         `t` is numbers in `time_unit`, dates or durations. By default it is the table's time, or steps of `1 / rate`.
@@ -113,10 +115,10 @@ class Model:
     @overload
     def uncertainty(self, samples: NDArray[Any] | Sequence[Any], t: ArrayLike | None = None) -> Floats: ...
     @overload
-    def uncertainty(self, samples: "xr.Dataset | xr.DataArray", t: ArrayLike | None = None) -> "xr.Dataset": ...
+    def uncertainty(self, samples: xr.Dataset | xr.DataArray, t: ArrayLike | None = None) -> xr.Dataset: ...
     @overload
-    def uncertainty(self, samples: "pd.DataFrame", t: ArrayLike | None = None) -> "xr.Dataset": ...
-    def uncertainty(self, samples: Samples, t: ArrayLike | None = None) -> "Floats | xr.Dataset":
+    def uncertainty(self, samples: pd.DataFrame, t: ArrayLike | None = None) -> xr.Dataset: ...
+    def uncertainty(self, samples: Samples, t: ArrayLike | None = None) -> Floats | xr.Dataset:
         """The standard deviation of the error of `reconstruct`, in the same form.
 
         >>> upper = model.reconstruct(samples) + 1.96 * model.uncertainty(samples)
@@ -166,8 +168,8 @@ class Model:
     @overload
     def read_channels(self, fields: NDArray[Any] | Sequence[Any]) -> Floats: ...
     @overload
-    def read_channels(self, fields: "xr.Dataset | xr.DataArray") -> "xr.Dataset": ...
-    def read_channels(self, fields: Any) -> "Floats | xr.Dataset":
+    def read_channels(self, fields: xr.Dataset | xr.DataArray) -> xr.Dataset: ...
+    def read_channels(self, fields: Any) -> Floats | xr.Dataset:
         """The samples that perfect probes would give in `fields`. A free-stream channel reads the training speed.
 
         An array `(time, component, y, x)` gives `(time, channel)`, and a Dataset gives one with a variable a channel.
@@ -183,7 +185,7 @@ class Model:
         """The training frames' mean field `(component, y, x)`, for a condition's number or name."""
         return self.runtime.mean(self._condition_index(condition)).copy()
 
-    def score(self, data: Any, **options: Any) -> "Scores":
+    def score(self, data: Any, **options: Any) -> Scores:
         """The error on a recording that it has not seen: a Dataset, an array or a path. Needs the `train` extra.
 
         The probes are read from the frames, with the training noise. `options` are those of `flumecast evaluate`,
@@ -206,14 +208,14 @@ class Model:
         require_model_output(Path(folder), OutputGuard(overwrite=overwrite))
         write_bundle(Path(folder), self.runtime.bundle)
 
-    def probe_table(self) -> "pd.DataFrame":
+    def probe_table(self) -> pd.DataFrame:
         """Where to put the probes: one row a channel, in feed order, indexed by its name."""
         import pandas as pd
 
         rows = [{name: getattr(channel, name) for name in (*PROBE_COLUMNS, "role")} for channel in self.channels]
         return pd.DataFrame(rows).astype({"x": float, "y": float, "angle": float, "role": str}).set_index("name")
 
-    def plot(self, field: Any = None, layer: str | None = None, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, field: Any = None, layer: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the probes over one `field`, or by default over the r.m.s. fluctuation. Returns matplotlib's axes.
 
         `field` is `(component, y, x)` or a Dataset at one time. `layer` is a component, "speed" or "vorticity".
@@ -226,7 +228,7 @@ class Model:
 
     def _fields(
         self, decode: Callable[[Estimates], Floats], samples: Samples, t: ArrayLike | None
-    ) -> "Floats | xr.Dataset":
+    ) -> Floats | xr.Dataset:
         estimates = self.estimate(samples, t)
         fields = decode(estimates)
         if not is_labelled(samples):

@@ -7,14 +7,13 @@ import asyncio
 import socket
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 RETRY_SECONDS = 0.01  # so that a fault which lasts does not take the whole core
 LOOP = f"{__name__}:new_loop" if sys.platform == "win32" else "auto"  # for uvicorn
 
 
-async def accept_one(accept: Callable[[socket.socket], Awaitable[T]], listener: socket.socket) -> T:
+async def accept_one[T](accept: Callable[[socket.socket], Awaitable[T]], listener: socket.socket) -> T:
     """The first connection that `accept` gives without an error, unless `listener` is closed first."""
     while True:
         try:

@@ -134,7 +134,7 @@ class Hub:
         await self.runs.drop(run, DELETED)
 
 
-def _connect(settings: Settings, runs: RunRegistry, library: Library, token: str | None) -> "Bus | None":
+def _connect(settings: Settings, runs: RunRegistry, library: Library, token: str | None) -> Bus | None:
     if not settings.redis:
         return None
     from flumecast.server.replicas.bus import Bus  # a server without Redis starts sooner for not importing it

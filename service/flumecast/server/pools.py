@@ -3,10 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 FEEDING_THREADS = 8  # so that runs that are fed at once seldom wait for each other
 QUERY_THREADS = 2  # few, since they take the processor from the feeds
@@ -18,7 +14,7 @@ class Pool:
     def __init__(self, name: str, threads: int) -> None:
         self._executor = ThreadPoolExecutor(threads, name)
 
-    def __call__(self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> asyncio.Future[T]:
+    def __call__[**P, T](self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> asyncio.Future[T]:
         """Starts at once, awaited or not."""
         return asyncio.wrap_future(self._executor.submit(work, *arguments, **options))
 

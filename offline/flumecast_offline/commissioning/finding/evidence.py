@@ -36,7 +36,7 @@ class Evidence:
     pull: Floats
     log_share: float  # of the scatter behind it; the rest is the training recording's
 
-    def longer(self, times: float) -> "Evidence":
+    def longer(self, times: float) -> Evidence:
         """What a log so many `times` as long would give, were it to say the same."""
         scatter = self.log_share / times + 1 - self.log_share
         return Evidence(self.information / scatter, self.pull / scatter, self.log_share / times / scatter)
@@ -48,7 +48,7 @@ class Evidence:
         """
         return bool(move @ self.information @ move < FAINT * self.information.diagonal()[move].sum())
 
-    def holding(self, move: Bools, vector: Floats) -> "Evidence":
+    def holding(self, move: Bools, vector: Floats) -> Evidence:
         """As if the sum of those entries were known to be that of `vector`."""
         firmness = self.information.diagonal()[move].mean() * np.outer(move, move)
         return replace(self, information=self.information + firmness, pull=self.pull + firmness @ vector)

@@ -37,7 +37,7 @@ class ConditionalMean(Estimator):
         networks = tuple((*hidden, (factor * weights, factor * bias)) for *hidden, (weights, bias) in self.networks)
         return type(self)(factor * self.weights / deviations, networks)
 
-    def plus(self, other: "ConditionalMean") -> Self:
+    def plus(self, other: ConditionalMean) -> Self:
         """The sum of the two. `other` reads only the first of this one's inputs."""
         more = ((0, self.weights.shape[1] - other.weights.shape[1]), (0, 0))
         total = len(self.networks) + len(other.networks)

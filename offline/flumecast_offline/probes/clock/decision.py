@@ -141,7 +141,7 @@ class Decision:
 
     def _is_well_explained(self) -> bool:
         match = self.found.match
-        return self.found.is_ample and explains(match) and match.shares.max() > MOSTLY_EXPLAINED
+        return self.found.is_ample and explains(match) and float(match.shares.max()) > MOSTLY_EXPLAINED
 
     def _kept(self, stated: Clock, claim: Claim, evidence: str) -> Alignment:
         return Alignment(stated, self.wording, f"{source_of(claim)}. {evidence} {self._drift(stated)}")

@@ -95,7 +95,7 @@ class Relation:
     spread: float  # of that, by chance
 
     @classmethod
-    def at(cls, pairing: Pairing, clock: Clock) -> "Relation":
+    def at(cls, pairing: Pairing, clock: Clock) -> Relation:
         """`clock` covers enough frames."""
         frames = pairing.covered(clock) or pairing
         match = frames.match(clock)

@@ -49,7 +49,7 @@ class Scan:
         for signal, squares in zip(self._signals, self._squares, strict=True):
             energy = np.maximum(self._correlation(marks, squares), QUIETEST * len(frames))
             heights += np.square(self._correlation(modes, signal)).sum(0) / energy
-        heights[overlap < max(FEWEST_FRAMES, LEAST_OVERLAP * overlap.max())] = 0
+        heights[overlap < max(FEWEST_FRAMES, LEAST_OVERLAP * float(overlap.max()))] = 0
 
         peaks: list[tuple[float, Clock]] = []
         while len(peaks) < count and heights.any():

@@ -26,7 +26,7 @@ def array_store(array: NDArray[Any], options: ReadOptions) -> ArrayStore:
     return ArrayStore({UNNAMED: Variable(data, dims)})
 
 
-def dataset_store(data: "xr.Dataset | xr.DataArray") -> ArrayStore:
+def dataset_store(data: xr.Dataset | xr.DataArray) -> ArrayStore:
     """Only times are loaded here. Other values stay where they are until their frames are read."""
     dataset = _as_dataset(data)
     variables = {}
@@ -38,7 +38,7 @@ def dataset_store(data: "xr.Dataset | xr.DataArray") -> ArrayStore:
     return ArrayStore(stack_numbered(variables), {str(name): value for name, value in dataset.attrs.items()})
 
 
-def _as_dataset(data: "xr.Dataset | xr.DataArray") -> "xr.Dataset":
+def _as_dataset(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
     """An axis that is labelled with the names of components is split by them, whatever their order."""
     import xarray as xr
 
@@ -55,7 +55,7 @@ def _as_dataset(data: "xr.Dataset | xr.DataArray") -> "xr.Dataset":
     return dataset
 
 
-def _as_stored(variable: "xr.Variable") -> "xr.Variable":
+def _as_stored(variable: xr.Variable[Any, Any]) -> xr.Variable[Any, Any]:
     """Dates and durations become numbers with a unit, as xarray would write them."""
     from xarray.conventions import encode_cf_variable
 
@@ -63,7 +63,7 @@ def _as_stored(variable: "xr.Variable") -> "xr.Variable":
     return encode_cf_variable(variable.to_base_variable().compute()) if may_be_times else variable
 
 
-def _chunks(variable: "xr.Variable") -> tuple[int, ...] | None:
+def _chunks(variable: xr.Variable[Any, Any]) -> tuple[int, ...] | None:
     """Dask's chunks, or those of the file behind a variable that was opened lazily."""
     if variable.chunks:
         return tuple(max(lengths) for lengths in variable.chunks)
@@ -74,7 +74,7 @@ def _chunks(variable: "xr.Variable") -> tuple[int, ...] | None:
 class _LazyArray:
     """Loads or computes only the part of an xarray variable that is asked for."""
 
-    def __init__(self, variable: "xr.Variable") -> None:
+    def __init__(self, variable: xr.Variable[Any, Any]) -> None:
         self.variable = variable
         self.shape = variable.shape
         self.dtype = variable.dtype
@@ -86,7 +86,7 @@ class _LazyArray:
 class _UnmaskedArray:
     """Gives NaN for what is masked, a part at a time."""
 
-    def __init__(self, array: "np.ma.MaskedArray[Any, Any]") -> None:
+    def __init__(self, array: np.ma.MaskedArray[Any, Any]) -> None:
         self.array = array
         self.shape = array.shape
         self.dtype = array.dtype

@@ -6,6 +6,7 @@ compared with what the other probes predict of it at the same moment, in which t
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -150,7 +151,7 @@ class Comparer:
             gain=_jackknife(gain, moments),
             drift=_trend(offsets),
             scatter=_jackknife(scatter, moments),
-            all_scatter=_jackknife(lambda means: scatter(means)[trusted].sum() / max(1, trusted.sum()), moments),
+            all_scatter=_jackknife(lambda means: scatter(means)[trusted].sum() / max(1, int(trusted.sum())), moments),
             residual=(np.square(read - predicted).mean(0) + FLOOR**2) / usual_residual,
             speed=_jackknife(np.asarray, speeds),
             speed_drift=_trend(speeds),
@@ -170,6 +171,7 @@ class Comparer:
             columns = np.flatnonzero(self.probes == probe)
             own = (np.arange(n_lags)[:, None] * n_columns + columns).ravel()
             is_own = np.isin(used, own)
+            solved: Floats
             if is_own.any():
                 solved = -np.linalg.solve(precision[np.ix_(is_own, is_own)], precision[is_own]).T
                 solved[is_own] = 0
@@ -196,7 +198,7 @@ class Comparer:
         return np.stack([block.mean(0) for block in np.array_split(series, self._n_blocks)])
 
 
-def _jackknife(statistic: Callable[[Floats], Floats], blocks: Floats) -> Measure:
+def _jackknife(statistic: Callable[[Floats], Any], blocks: Floats) -> Measure:
     """`statistic` of the mean of `blocks`, with the error that leaving out each in turn shows."""
     count = len(blocks)
     others = np.stack([statistic((blocks.sum(0) - block) / (count - 1)) for block in blocks])

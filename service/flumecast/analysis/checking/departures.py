@@ -83,7 +83,7 @@ def _of_timing(log: SensedLog, comparison: Comparison) -> list[str]:
     faults = []
     pace = comparison.pace
     of_noise = log.noise_shares[comparison.columns].mean() / TELLING_CHANGE  # today's may be none, or twice as much
-    if pace.exceeds(PACE + of_noise):
+    if pace.exceeds(PACE + float(of_noise)):
         guess = "another speed, or noise" if pace.value > 0 else "sluggish instruments, or another speed"
         faults.append(f"the signals change {np.exp(pace.value):.2f} times as quickly as in training: {guess}?")
     if comparison.all_scatter.is_above(ALL_SCATTER):

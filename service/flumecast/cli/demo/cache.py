@@ -46,7 +46,7 @@ def prepare(cache: Path) -> tuple[Model, Floats, Floats]:
     folder = place(cache)
     try:
         return _read(folder)
-    except (FlumecastError, OSError, EOFError, BadZipFile):
+    except FlumecastError, OSError, EOFError, BadZipFile:
         shutil.rmtree(folder, ignore_errors=True)
     print(f"The first run simulates the flow and trains on it. The result is kept in {folder}", flush=True)
     cache.mkdir(parents=True, exist_ok=True)

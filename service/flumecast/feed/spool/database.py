@@ -5,12 +5,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from flumecast.errors import FlumecastError
 from flumecast.instruments.track import Note
 
-T = TypeVar("T")
 MOST_PAGES_IN_MEMORY = 2**18  # of 4 kB: 1 GiB, as for the Python client's backlog
 _SETTINGS = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
 
@@ -31,7 +30,7 @@ class SpoolDatabase:
         except (OSError, sqlite3.Error) as error:
             self._start_without_file(error, schema)
 
-    def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def transact[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Do all of `work` or none of it. It is called again if the disk refuses it."""
         with self._lock:
             if self._file and not self._memory:

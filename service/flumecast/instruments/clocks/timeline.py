@@ -105,7 +105,7 @@ class Timeline:
         times = []
         last = self._last
         for time in t.tolist():
-            last = time if time > last else last + step
+            last = time if time > last else last + float(step)
             times.append(last)
         return np.array(times)
 

@@ -25,7 +25,7 @@ class Portion:
 
 
 # Yields an empty portion whenever nothing is waiting, and at least every `TICK` or so, so that it can be stopped.
-LineReader = Generator[Portion, None, None]
+LineReader = Generator[Portion]
 
 
 @dataclass(frozen=True)

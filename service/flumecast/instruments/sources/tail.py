@@ -29,7 +29,7 @@ def follow_file(path: Path, note: Note, resumed: FilePlace | None = None) -> Lin
         follower.file.close()
 
 
-def _begin(path: Path, note: Note, resumed: FilePlace | None) -> Generator[Portion, None, "_Follower"]:
+def _begin(path: Path, note: Note, resumed: FilePlace | None) -> Generator[Portion, None, _Follower]:
     if resumed is None and not path.exists():
         note(f"Waiting for {path} to appear.")
     while True:
@@ -91,7 +91,7 @@ class _Follower:
     def _has_its_name(self) -> bool:
         try:
             return os.path.samestat(self._path.stat(), os.fstat(self.file.fileno()))
-        except (FileNotFoundError, PermissionError):  # Windows gives the latter for a file that is being deleted
+        except FileNotFoundError, PermissionError:  # Windows gives the latter for a file that is being deleted
             return False
 
     def _read_lines(self) -> list[str] | None:

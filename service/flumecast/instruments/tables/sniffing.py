@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from flumecast.instruments.tables.cells import SEPARATORS, decimal_mark, split, trimmed
 from flumecast.instruments.tables.dates import DateOrder
@@ -19,7 +18,6 @@ _NUMBER_WITH_UNIT = re.compile(
 )
 _LETTER = re.compile(r"[^\W\d]")
 
-T = TypeVar("T")
 Cells = list[str]
 
 
@@ -160,5 +158,5 @@ def _usual_mark(marks: Iterable[str]) -> str:
     return _commonest(shown) if shown else ""
 
 
-def _commonest(items: Iterable[T]) -> T:
+def _commonest[T](items: Iterable[T]) -> T:
     return Counter(items).most_common(1)[0][0]

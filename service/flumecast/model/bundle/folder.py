@@ -105,7 +105,7 @@ def holds_only_a_model(folder: Path) -> bool:
     """Whether `folder` has a model's manifest, and no file but those of that model."""
     try:
         manifest = _parse_manifest(folder, (folder / MANIFEST).read_bytes())
-    except (FlumecastError, OSError):
+    except FlumecastError, OSError:
         return False
     return all(path.is_file() and path.name in (MANIFEST, *FOR_PEOPLE, *manifest.files) for path in folder.iterdir())
 

@@ -54,7 +54,7 @@ class Geometry(Frozen):
         """A phrase such as "15 by 24 points"."""
 
     @abstractmethod
-    def displacement(self, other: "Geometry") -> str:
+    def displacement(self, other: Geometry) -> str:
         """How the points of `other`, which has the same shape, lie elsewhere beyond rounding; "" if they do not."""
 
     @property
@@ -82,7 +82,7 @@ class Geometry(Frozen):
         """A phrase such as "u, v on 15 by 24 points"."""
         return f"{', '.join(self.components)} on {self.describe_points()}"
 
-    def difference(self, other: "Geometry") -> str:
+    def difference(self, other: Geometry) -> str:
         """Why fields of the two cannot be compared; "" if they can."""
         if self.components != other.components or self.shape != other.shape:
             return f"one has {self.describe()}, the other {other.describe()}"

@@ -1,13 +1,11 @@
 """A small cache that an object can keep for its own results."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
-T = TypeVar("T")
 ENTRIES = 16  # a few sets of virtual probes or patterns of loss are in use at once, and each can be a whole field
 
 
-class Cache(Generic[T]):
+class Cache[T]:
     """`lru_cache` on a method would tie a cycle, and keep a model's memory until the collector happens by."""
 
     def __init__(self) -> None:

@@ -53,7 +53,7 @@ def _flag_attributes(names: Iterable[str]) -> Attributes:
     return {"flag_values": np.arange(len(words), dtype=np.uint8), "flag_meanings": " ".join(words)}
 
 
-def field_dataset(manifest: Manifest, fields: Floats, estimates: Estimates, clock: Column | None) -> "xr.Dataset":
+def field_dataset(manifest: Manifest, fields: Floats, estimates: Estimates, clock: Column | None) -> xr.Dataset:
     """`fields` `(frame, *shape)` with how far each can be trusted, on the times of `clock` or else the estimates'."""
     import xarray as xr
 
@@ -90,7 +90,7 @@ def field_array(fields: Any, geometry: Geometry) -> Floats:
     return values.reshape(len(values), *geometry.shape)
 
 
-def dataset_fields(data: "xr.Dataset | xr.DataArray", geometry: Geometry) -> tuple[Floats, "xr.DataArray"]:
+def dataset_fields(data: xr.Dataset | xr.DataArray, geometry: Geometry) -> tuple[Floats, xr.DataArray]:
     """The fields `(time, *shape)` of a Dataset on `geometry`, whatever the order of its axes, and their times."""
     import xarray as xr
 
@@ -126,7 +126,7 @@ def _require_coordinate(name: str, given: Floats, expected: Floats) -> None:
         )
 
 
-def sample_dataset(manifest: Manifest, samples: Floats, time: "xr.DataArray") -> "xr.Dataset":
+def sample_dataset(manifest: Manifest, samples: Floats, time: xr.DataArray) -> xr.Dataset:
     """`samples` `(time, channel)` with a variable for each channel, along `time`."""
     import xarray as xr
 

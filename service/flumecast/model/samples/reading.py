@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-Table: TypeAlias = "pd.DataFrame | xr.Dataset | xr.DataArray"
-Samples: TypeAlias = "ArrayLike | Table"
+type Table = pd.DataFrame | xr.Dataset | xr.DataArray
+type Samples = ArrayLike | Table
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _column(label: Hashable, values: Any, attributes: Mapping[Any, Any]) -> Colu
     return Column(str(label), values, str(attributes.get("units") or split_unit(str(label))[1]))
 
 
-def _xarray_columns(table: "xr.Dataset | xr.DataArray") -> tuple[Column, list[Column]]:
+def _xarray_columns(table: xr.Dataset | xr.DataArray) -> tuple[Column, list[Column]]:
     """Each variable along time is a column, and one with a second dimension gives a column for each of its labels."""
     import xarray as xr
 

@@ -1,7 +1,7 @@
 """Which of a model's conditions the flow is in, and working on each frame under its own."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.inference.condition import Condition
 from flumecast.model.inference.trail import RunningSum
 
-Arrays = TypeVar("Arrays", bound=tuple[NDArray[Any], ...])
 TIED_DIGITS = 6  # without data all conditions are alike, and rounding in the sums must not pick one
 
 
@@ -34,7 +33,7 @@ class Recogniser:
         return likeliest.astype(np.uint8), np.stack(inputs)[chosen], np.stack(added_variance)[chosen]
 
 
-def under_each_condition(
+def under_each_condition[Arrays: tuple[NDArray[Any], ...]](
     conditions: Sequence[Condition],
     recognised: Ints,
     work: Callable[..., Arrays],

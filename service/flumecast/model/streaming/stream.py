@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,6 @@ from flumecast.model.streaming.recognition import under_each_condition
 from flumecast.model.trust.events import Reporter
 from flumecast.model.trust.status import frame_status, rate_doubt, with_rejections
 
-T = TypeVar("T")
 INPUTS_A_STEP = 1 << 17  # so that a step's windows stay in the cache
 VALUES_A_STEP = 1 << 14  # and its running sums, of which each value has several
 THREADED_FROM = 1 << 18  # multiplications, below which BLAS stays on one thread by itself
@@ -73,7 +72,9 @@ class Stream:
         """What has changed in the status, the channels or the condition since the last call."""
         return self._reporter.drain() if self._reporter else []
 
-    def _in_steps(self, samples: Samples, t: ArrayLike | None, work: Callable[[Floats, Floats, Floats], T]) -> list[T]:
+    def _in_steps[T](
+        self, samples: Samples, t: ArrayLike | None, work: Callable[[Floats, Floats, Floats], T]
+    ) -> list[T]:
         values, times = timed_samples(samples, t, self._manifest)
         if times is None or not len(times):
             raise FlumecastError("A stream takes one sample or more, each with its time: give `t=`.")

@@ -78,7 +78,7 @@ class Guard:
         try:
             message = await asyncio.wait_for(socket.receive(), AUTH_SECONDS)
             return self._tokens.rights(Auth.model_validate_json(message.get("text") or "").token)
-        except (TimeoutError, ValidationError):
+        except TimeoutError, ValidationError:
             return "none"
         finally:
             self._strangers -= 1

@@ -25,7 +25,7 @@ def covered(regions: Sequence[Region], geometry: Geometry) -> Bools:
             low, high = np.sort(np.reshape(region, (-1, 2))).T
             inside |= ((positions >= low - slack) & (positions <= high + slack)).all(1)
         else:
-            inside |= _in_polygon(np.array(region), positions, slack)
+            inside |= _in_polygon(np.array(region), positions, float(slack))
     return inside
 
 
@@ -42,7 +42,7 @@ def read_map(path: Path, geometry: Geometry) -> Floats:
     """`(point,)`, from an npy array that is shaped like one component, on ascending coordinates."""
     try:
         values: Floats = np.load(path).astype(float)
-    except (ValueError, EOFError, AttributeError):
+    except ValueError, EOFError, AttributeError:
         raise FlumecastError(f"{path} is not an npy array of numbers; save one with numpy.save.") from None
     if values.shape != geometry.point_shape:
         axes = ", ".join(geometry.dimensions)

@@ -111,7 +111,9 @@ class Evidence:
         return Fit(
             distance=np.sort(self._distances(readings))[-2:][0] / self._freedom.sum(),
             residuals=residuals,
-            misfit=max((residuals / limits.disagreement[self._columns]).max(), residuals.mean() / limits.misfit),
+            misfit=(residuals / limits.disagreement[self._columns]).max(
+                initial=residuals.mean() / float(limits.misfit)
+            ),
             liveliness=readings.std((0, 1)) / self.deviation,
             shift=np.sqrt(np.square((readings.mean((0, 1)) - self.centre) / self.deviation).mean()),
         )

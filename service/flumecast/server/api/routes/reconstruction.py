@@ -153,7 +153,7 @@ def _fields_response(view: FieldView, frames: Estimates, format_name: str) -> Re
     for row, values in enumerate(view.cuts(frames)):
         fields[row] = values
     if format_name == "npy":
-        worst = Status(frames.status.max()).name.lower()
+        worst = Status(int(frames.status.max())).name.lower()
         return Response(npy_array(fields), headers={"X-Flumecast-Status": worst}, media_type=MEDIA_TYPES["npy"])
     content = {
         "layers": view.grid.components,

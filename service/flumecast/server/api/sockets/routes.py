@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
-from typing import TypeVar
 
 from fastapi import APIRouter, WebSocket
 from pydantic import ValidationError
@@ -16,8 +15,6 @@ from flumecast.server.hub import Hub
 from flumecast.server.peer import Peer
 from flumecast.server.runs.admission import PeerKind
 from flumecast.wire import Error
-
-Q = TypeVar("Q", bound=SocketQuery)
 
 router = APIRouter(prefix="/v1/runs/{name}")
 
@@ -34,7 +31,7 @@ async def watch(socket: WebSocket, name: str) -> None:
     await _attend(socket, name, kind="watcher", query_type=WatchQuery, serve=serve_watcher)
 
 
-async def _attend(
+async def _attend[Q: SocketQuery](
     socket: WebSocket,
     name: str,
     *,
