@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from flumecast import FlumecastError
+from flumecast.analysis.pages.page import ReportFiles
 from flumecast.cli.main import main
 from flumecast_offline.evaluation.evaluation import evaluate
 from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.report.evaluation.sections import EVALUATION, evaluation_report
-from flumecast_offline.report.page import ReportFiles
 from flumecast_offline.training import train
 from support.flows import GRID, RATE, as_recording, wake, write_netcdf
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flumecast.analysis.spreadsheets import as_text
+from flumecast.analysis.spreadsheets import as_cell
 from flumecast.model import Channel, Manifest
 from flumecast.model.channels import PROBE_COLUMNS
 from flumecast_offline.flows.flow import Flow
@@ -66,13 +66,6 @@ def probe_table(manifest: Manifest) -> bytes:
         row = [getattr(channel, column) for column in PROBE_COLUMNS]
         writer.writerow(map(as_cell, (*row, manifest.grid.length_unit, channel.instrument.kind, measured(channel))))
     return text.getvalue().encode()
-
-
-def as_cell(value: object) -> object:
-    """A number without its rounding noise, and text that stays text in a spreadsheet."""
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    return as_text(value) if isinstance(value, str) else value
 
 
 def probe_picture(manifest: Manifest, flow: Flow) -> bytes:

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
+from flumecast.analysis.pages import drawing
+from flumecast.analysis.pages.charts import RED, report_look
+from flumecast.analysis.pages.contents import Report, ReportFigure, ReportItem, ReportKind, ReportTable
 from flumecast.analysis.pictures import axis_label
 from flumecast.errors import listing
 from flumecast_offline.commissioning.outcome import SURE, Commissioning, Measured, ProbeFinding
-from flumecast_offline.report import drawing
-from flumecast_offline.report.charts import RED, report_look
-from flumecast_offline.report.contents import Report, ReportFigure, ReportItem, ReportKind, ReportTable
 from flumecast_offline.report.tables import ERROR_MEANS, channel_table
 
 COMMISSIONING = ReportKind("flumecast commission", ("findings", "values", "probes"))

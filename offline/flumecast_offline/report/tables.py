@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from flumecast.analysis.pages.contents import ReportTable
 from flumecast.analysis.pictures import axis_label
 from flumecast.model import Channel, Geometry
 from flumecast.model.bundle.manifest import Score
-from flumecast_offline.report.contents import ReportTable
 
 ERROR_MEANS = "Error is r.m.s. error over r.m.s. fluctuation: 0 is perfect, and the mean field alone scores 1."
 SCORE_COLUMNS = ("error", "correlation", "limit", "error without history", "share inside the 95% band")

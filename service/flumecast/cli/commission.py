@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from flumecast.analysis.pages.page import ReportFiles, short_name
 from flumecast.cli.common.files import Overwrite, input_files
 from flumecast.cli.common.flags import with_log_options
 from flumecast.cli.common.terminal import command_line, console, table, tell
@@ -12,7 +13,6 @@ from flumecast.instruments.options import LogOptions
 from flumecast.model import load
 from flumecast.outputs.guard import OutputGuard
 from flumecast_offline.report.commissioning import COMMISSIONING, commissioning_report, findings_table
-from flumecast_offline.report.page import ReportFiles, short_name
 from flumecast_offline.rig_fitting import commission
 
 

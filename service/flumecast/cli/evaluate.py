@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from flumecast.analysis.pages.page import ReportFiles, short_name
 from flumecast.cli.common.files import Overwrite, input_files
 from flumecast.cli.common.flags import with_log_options, with_read_options
 from flumecast.cli.common.terminal import tell
@@ -19,7 +20,6 @@ from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.options.keywords import validated
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.report.evaluation.sections import EVALUATION, evaluation_report
-from flumecast_offline.report.page import ReportFiles, short_name
 
 
 @with_log_options

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from flumecast.analysis.pages.page import ReportFiles, short_name
 from flumecast.cli.common.files import Overwrite
 from flumecast.cli.common.flags import with_log_options, with_read_options
 from flumecast.cli.common.recipe_flags import with_recipe_flags
@@ -20,7 +21,6 @@ from flumecast_offline.options.files import read_toml
 from flumecast_offline.probes.options import MOST_CHANNELS
 from flumecast_offline.readers import ReadOptions, open_recordings
 from flumecast_offline.recipe import make_recipe
-from flumecast_offline.report.page import ReportFiles, short_name
 from flumecast_offline.report.study.sections import STUDY, study_report
 from flumecast_offline.study.fewest import doubling
 from flumecast_offline.study.study import Study, run_study

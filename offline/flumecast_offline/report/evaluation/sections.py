@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from flumecast.analysis.pages import drawing
+from flumecast.analysis.pages.charts import report_look
+from flumecast.analysis.pages.contents import Report, ReportFigure, ReportItem, ReportKind
 from flumecast.model import Model
 from flumecast_offline.evaluation.evaluation import Evaluation
-from flumecast_offline.report import drawing
-from flumecast_offline.report.charts import report_look
-from flumecast_offline.report.contents import Report, ReportFigure, ReportItem, ReportKind
 from flumecast_offline.report.evaluation import tables, verdict, views
 from flumecast_offline.report.tables import channel_table
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from flumecast.analysis.pages.contents import ReportTable
 from flumecast.model import Health, Model, Status
 from flumecast.model.estimates import in_words
 from flumecast_offline.evaluation.evaluation import Evaluation
-from flumecast_offline.report.contents import ReportTable
 from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage, status_share
 from flumecast_offline.report.tables import ERROR_MEANS, SCORE_COLUMNS, score_cells
 

@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pages import charts
+from flumecast.analysis.pages.drawing import component_panels, draw_alike
 from flumecast.analysis.pictures import axis_label
 from flumecast.arrays import Floats
 from flumecast.model import Model, Status
 from flumecast.model.estimates import in_words
 from flumecast_offline.data.rates import frame_step
 from flumecast_offline.evaluation.evaluation import Evaluation
-from flumecast_offline.report import charts
-from flumecast_offline.report.drawing import component_panels, draw_alike
 from flumecast_offline.report.evaluation.shares import NOMINAL_COVERAGE, coverage
 
 STATUS_COLOURS = {Status.DEGRADED: charts.ORANGE, Status.OUT_OF_RANGE: charts.RED, Status.NO_DATA: "black"}

@@ -1,7 +1,7 @@
 """The sections that follow Carter et al. (2021), whose figure numbers they quote."""
 
-from flumecast_offline.report import drawing
-from flumecast_offline.report.contents import ReportFigure, ReportItem, ReportTable
+from flumecast.analysis.pages import drawing
+from flumecast.analysis.pages.contents import ReportFigure, ReportItem, ReportTable
 from flumecast_offline.report.study import aerofoil_views as views
 from flumecast_offline.report.study.aerofoil_views import pick
 from flumecast_offline.report.study.labels import PLACEMENT_NAMES

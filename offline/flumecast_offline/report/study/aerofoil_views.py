@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pages import charts
+from flumecast.analysis.pages.drawing import arrangement, draw_alike, field_panels
 from flumecast.analysis.pictures import axis_label
 from flumecast.arrays import Floats
 from flumecast_offline.flows.flow import Flow
-from flumecast_offline.report import charts
-from flumecast_offline.report.drawing import arrangement, draw_alike, field_panels
 from flumecast_offline.report.study.labels import METHOD_NAMES, PLACEMENT_NAMES
 from flumecast_offline.study.aerofoil import AEROFOIL_PLACEMENTS, AerofoilShowcase
 from flumecast_offline.study.outcome import RecipeOutcome, as_fields

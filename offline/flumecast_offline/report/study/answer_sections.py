@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from flumecast.analysis.pages import charts, drawing
+from flumecast.analysis.pages.contents import ReportFigure, ReportItem, ReportTable, ShellCommand
 from flumecast_offline.export.probe_layout import has_kinds, mark_kinds, measured
-from flumecast_offline.report import charts, drawing
-from flumecast_offline.report.contents import ReportFigure, ReportItem, ReportTable, ShellCommand
 from flumecast_offline.report.tables import ERROR_MEANS, SCORE_COLUMNS, channel_table, score_cells
 from flumecast_offline.study.comparison import COMPARED_PLACEMENTS, Pipeline
 from flumecast_offline.study.outcome import RecipeOutcome, as_fields

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flumecast_offline.report.contents import ReportFigure, ReportItem, ReportTable
+from flumecast.analysis.pages.contents import ReportFigure, ReportItem, ReportTable
 from flumecast_offline.report.study import elm_views as views
 from flumecast_offline.report.study.labels import BASIS_NAMES, PLACEMENT_NAMES
 from flumecast_offline.study.elm.dimension import BasisErrors

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pages import charts
 from flumecast.arrays import Floats
-from flumecast_offline.report import charts
 from flumecast_offline.report.study.labels import BASIS_NAMES, PLACEMENT_NAMES
 from flumecast_offline.study.elm.dimension import BasisErrors
 from flumecast_offline.study.elm.recovery import ELM_PLACEMENTS

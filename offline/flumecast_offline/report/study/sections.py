@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from flumecast.analysis.pages.charts import report_look
+from flumecast.analysis.pages.contents import Report, ReportItem, ReportKind, ReportTable
 from flumecast_offline.recipe import Recipe
-from flumecast_offline.report.charts import report_look
-from flumecast_offline.report.contents import Report, ReportItem, ReportKind, ReportTable
 from flumecast_offline.report.study import aerofoil_sections, answer_sections, elm_sections
 from flumecast_offline.report.study.verdict import study_verdict
 from flumecast_offline.report.tables import SCORE_COLUMNS, score_cells

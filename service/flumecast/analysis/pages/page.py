@@ -9,9 +9,9 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from flumecast.analysis.pages.contents import Report, ReportKind
 from flumecast.outputs.drafts import new_files
 from flumecast.outputs.guard import OutputGuard, require_folder_name
-from flumecast_offline.report.contents import Report, ReportKind
 
 PAGE_IN_A_FOLDER = "report.html"
 PAGE_SUFFIXES = (".html", ".htm")

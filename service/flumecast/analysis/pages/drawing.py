@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from flumecast.analysis.colours import colour_limits
+from flumecast.analysis.pages.charts import PAGE_WIDTH
 from flumecast.analysis.pictures import axis_label, draw_field, draw_probes
 from flumecast.arrays import Floats
 from flumecast.model import Channel, Geometry
-from flumecast_offline.report.charts import PAGE_WIDTH
 
 SHOWN_MODES = 6  # two rows of three
 

@@ -8,8 +8,8 @@ from typing import Self
 
 from matplotlib.figure import Figure
 
+from flumecast.analysis.spreadsheets import as_cell
 from flumecast.errors import as_flags
-from flumecast_offline.export.probe_layout import as_cell
 
 RASTER_DPI = 130  # of the fields inside a figure: a little finer than the page shows them
 
