@@ -21,6 +21,7 @@ _TIME_UNITS = {  # by their length in seconds
     86400.0: ("d", "day", "days"),
 }
 SECONDS_IN = {spelling: seconds for seconds, spellings in _TIME_UNITS.items() for spelling in spellings}
+METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "µm": 1e-6, "μm": 1e-6, "in": 0.0254}
 _METRES_A_SECOND = {"m/s": 1.0, "cm/s": 0.01, "mm/s": 0.001}
 _TIME_NAMES = {
     *("time", "t", "times", "timestamp", "elapsed", "elapsedtime", "reltime", "relativetime", "arrivaltime"),
@@ -70,6 +71,19 @@ def conversion(unit: str, to: str) -> float | None:
     if unit in _METRES_A_SECOND and to in _METRES_A_SECOND:
         return _METRES_A_SECOND[unit] / _METRES_A_SECOND[to]
     return None
+
+
+def split_speed(unit: str) -> tuple[str, str]:
+    """The units of length and time in that of a speed: "m/s" and CF's "m s-1" both give `("m", "s")`."""
+    match = re.fullmatch(r"(.+?)\s*/\s*(.+)|(\w+)[ .*](\w+)(?:\^|\*\*)?-1", unit)
+    return (match[1] or match[3], match[2] or match[4]) if match else (unit, "")
+
+
+def product_unit(first: str, second: str) -> str:
+    """Of the product of two quantities; "" if either is unknown."""
+    if not (first and second):
+        return ""
+    return f"({first})^2" if first == second else f"({first}) ({second})"
 
 
 def family(path: PurePath) -> str:

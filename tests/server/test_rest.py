@@ -94,7 +94,7 @@ def test_layers_box_and_stride(server, recorded, model, samples, fields):
         ("/snapshot?seq=1&t=1", 422, "not both"),
         ("/snapshot?sequence=1", 422, "sequence"),
         ("/snapshot?format=gif", 422, "format"),
-        ("/snapshot?layers=q", 422, "vorticity"),
+        ("/snapshot?layers=r", 422, "vorticity"),
         ("/snapshot?box=1e8,1e9,0,1", 422, "no grid point"),
         ("/series?point=1e9,0", 422, "outside"),
         ("/series", 422, "point"),

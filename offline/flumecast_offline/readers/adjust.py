@@ -165,6 +165,7 @@ def _adjusted_grid(grid: Grid, options: ReadOptions) -> Grid:
         y=tuple(y * options.length_scale for y in grid.y),
         units=tuple(_scaled_unit(unit, options.velocity_scale, options.velocity_unit) for unit in grid.units),
         length_unit=_scaled_unit(grid.length_unit, options.length_scale, options.length_unit),
+        y_unit=grid.y_unit if options.length_unit is None and options.length_scale == 1 else "",
         y_down=options.y_direction == "down" if options.y_direction else grid.y_down,
     )
 

@@ -53,7 +53,9 @@ def _grid_facts(grid: Grid) -> list[Fact]:
     ]
     for name, line in (("x", grid.x), ("y", grid.y)):
         spacing = np.diff(line).mean()
-        facts.append((name, f"{line[0]:g} to {line[-1]:g}, {spacing:g} apart ({grid.length_unit or 'no unit'})"))
+        facts.append(
+            (name, f"{line[0]:g} to {line[-1]:g}, {spacing:g} apart ({grid.coordinate_unit(name) or 'no unit'})")
+        )
     return facts
 
 

@@ -18,6 +18,6 @@ def score_cells(score: Score) -> tuple[float, ...]:
 
 def channel_table(geometry: Geometry, channels: Sequence[Channel]) -> ReportTable:
     """What each channel measures, and where."""
-    columns = ("channel", "measures", *(axis_label(axis, geometry.length_unit) for axis in "xy"))
+    columns = ("channel", "measures", *(axis_label(axis, geometry.coordinate_unit(axis)) for axis in "xy"))
     rows = [(channel.name, channel.component, channel.x, channel.y) for channel in channels]
     return ReportTable("probes", "The channels, in feed order.", columns, rows, rounded=False)

@@ -185,7 +185,7 @@ def _describe(file: Any, geometry: Geometry, attributes: Mapping[str, Any]) -> N
         file.createDimension(dimension, size)
     for name, (dimension, values) in geometry.coordinates().items():
         coordinate = file.createVariable(name, "f8", (dimension,))
-        coordinate.setncatts(unit_attribute(geometry.length_unit))
+        coordinate.setncatts(unit_attribute(geometry.coordinate_unit(name)))
         coordinate[:] = values
 
 

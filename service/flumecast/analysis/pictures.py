@@ -46,7 +46,7 @@ def draw_field(
     axes.yaxis.set_inverted(grid.y_down)
     axes.set_title(title, parse_math=False)
     axes.set_xlabel(axis_label("x", grid.length_unit), parse_math=False)
-    axes.set_ylabel(axis_label("y", grid.length_unit), parse_math=False)
+    axes.set_ylabel(axis_label("y", grid.coordinate_unit("y")), parse_math=False)
     if label is not None:
         # An inset follows the true-aspect box, so the bar is as tall as the picture.
         bar = axes.figure.colorbar(mesh, cax=axes.inset_axes(COLOUR_BAR_BOX))
@@ -54,12 +54,12 @@ def draw_field(
     return mesh
 
 
-def draw_probes(axes: Axes, channels: Iterable[Channel]) -> None:
-    """Mark each probe that has a place, and name it unless there are too many to read."""
+def draw_probes(axes: Axes, channels: Iterable[Channel], named: bool = True) -> None:
+    """Mark each probe that has a place, with its name if `named`, unless there are too many to read."""
     places = {
         channel.probe: (channel.x, channel.y) for channel in channels if channel.x is not None and channel.y is not None
     }
-    named = len(places) <= MOST_NAMED_PROBES
+    named = named and len(places) <= MOST_NAMED_PROBES
     x, y = np.reshape(list(places.values()), (-1, 2)).T
     area = NAMED_MARKER_AREA if named else UNNAMED_MARKER_AREA
     axes.scatter(x, y, s=area, c="white", edgecolors="black", clip_on=False, zorder=3)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from flumecast.errors import FlumecastError
-from flumecast.labels import SECONDS_IN, conversion
+from flumecast.labels import METRES_IN, SECONDS_IN, conversion
 from flumecast.model.instrument import Instrument, Law, Tolerance
 from flumecast.model.sensing import velocity_components
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.kinds.options import RECIPE_OPTIONS, Kind
 
-METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "µm": 1e-6, "μm": 1e-6, "in": 0.0254}
 FASTEST_QUANTILE = 0.99  # of the mean speeds: the very fastest may be a spurious vector
 LARGEST_LENGTH = 0.25  # of the field's longer side: a larger volume or tolerance is a slip of the unit
 LONGEST_TIME = 0.1  # of the recording, likewise

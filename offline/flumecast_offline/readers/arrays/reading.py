@@ -54,12 +54,14 @@ def read_store(name: str, store: ArrayStore, options: ReadOptions) -> Recording:
     arrays = [store.variables[label] for label in field.labels.values()]
     readers = [FrameReader(array, layout.component_axes(array, field.first, field.axes), flips) for array in arrays]
     y_direction = store.attrs.get("y_direction", "")
+    x_unit, y_unit = (field.coordinates[axis].unit if axis in field.coordinates else "" for axis in "xy")
     grid = Grid(
         components=components,
         x=tuple(x),
         y=tuple(y),
         units=tuple(reader.variable.unit for reader in readers for _ in range(reader.components)),
-        length_unit=field.coordinates["x"].unit if "x" in field.coordinates else "",
+        length_unit=x_unit,
+        y_unit="" if y_unit == x_unit else y_unit,
         y_down=y_direction == "down" or (y_direction == "as rows" and y_flip == slice(None)),
     )
     reader = FieldReader(name, readers, _flag_readers(store, field, readers, flips, options))

@@ -37,12 +37,14 @@ def read_columns(name: str, columns: Columns, header: HeaderFacts, options: Read
     if not has_place.all():
         columns = {label: column[has_place] for label, column in columns.items()}
     rows = place_on_grid(columns[x], columns[y])
+    x_unit, y_unit = (split_unit(label)[1] for label in (x, y))
     grid = Grid(
         components=tuple(components),
         x=rows.x,
         y=rows.y,
         units=tuple(split_unit(label)[1] for label in components.values()),
-        length_unit=split_unit(x)[1],
+        length_unit=x_unit,
+        y_unit="" if y_unit == x_unit else y_unit,
         y_down=header.rows_from_top and bool(columns[y][0] < columns[y][-1]),
     )
     count = len(rows.points)

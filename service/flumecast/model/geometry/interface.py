@@ -2,6 +2,9 @@
 
 from abc import abstractmethod
 from math import prod
+from operator import not_
+
+from pydantic import Field
 
 from flumecast.arrays import Bools, Floats, Ints
 from flumecast.errors import FlumecastError
@@ -17,6 +20,7 @@ class Geometry(Frozen):
     components: tuple[str, ...]
     units: tuple[str, ...]  # one a component
     length_unit: str = ""
+    y_unit: str = Field("", exclude_if=not_)  # only where it is not `length_unit`
     y_down: bool = False  # y and v grow towards the bottom of the picture
 
     @property
@@ -71,6 +75,17 @@ class Geometry(Frozen):
     def size(self) -> int:
         """The number of values in one field."""
         return len(self.components) * self.n_points
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The names of the coordinates, in the order of `positions`."""
+        return tuple(sorted(self.coordinates()))
+
+    def coordinate_unit(self, axis: str) -> str:
+        """Of the coordinate of this name. Models from before `y_unit` know only that of x."""
+        if axis != "y":
+            return self.length_unit
+        return self.y_unit or self.length_unit.replace("degrees_east", "degrees_north")
 
     def component_index(self, name: str) -> int:
         """The place of a component in a field."""
