@@ -15,6 +15,7 @@ HELP = {
     "speed": "factor on the free stream",
     "taps": "pressure taps to log in OUT.taps.csv",
     "field_every": "keep every n-th field; the taps are logged at every frame",
+    "spin": "turn the cylinder at random, its surface at up to this many times the free stream",
     "vorticity": "write vorticity in place of u and v",
 }
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
+from flumecast_offline.simulator.experiment import Experiment
 from flumecast_offline.simulator.lattice import Tunnel
 from flumecast_offline.simulator.limits import require_within_limits
-from flumecast_offline.simulator.simulation import Experiment, Simulation
+from flumecast_offline.simulator.simulation import Simulation
 
 TUNNEL_SHAPE = (200, 400)  # rows, columns
 NOSE = (108, 90)  # row, column

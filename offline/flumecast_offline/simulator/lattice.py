@@ -36,6 +36,7 @@ class Tunnel:
         self._sponge = _sponge(solid.shape)
         # (direction, y, x) of each fluid cell that would receive from the solid.
         self._links = np.argwhere([~solid & np.roll(solid, shift, (0, 1)) for shift in zip(CY, CX, strict=True)])
+        self._wall_push = np.zeros(len(self._links), F)  # what a moving wall adds to each link's population
         self._tau = F(0.5 + 3 * viscosity)  # the relaxation time
         self._eddy = F(18 * smagorinsky)
         self._speed = F(speed)
@@ -46,9 +47,22 @@ class Tunnel:
         """Take an even number of steps."""
         for done in range(0, steps, STEPS_AT_ONCE):
             pairs = min(STEPS_AT_ONCE, steps - done) // 2
-            _advance(
-                self._populations, self._spare, self._sponge, self._links, pairs, self._tau, self._eddy, self._speed
-            )
+            wall = self._links, self._wall_push
+            _advance(self._populations, self._spare, self._sponge, wall, pairs, self._tau, self._eddy, self._speed)
+
+    def turn_wall(self, centre: tuple[int, int], rate: float) -> None:
+        """Slide the surface of a round solid about its `centre` (row, column), anticlockwise in radians a step."""
+        direction, y, x = self._links.T
+        across = y - CY[direction] / 2 - centre[0]  # the wall lies halfway along each link
+        along = x - CX[direction] / 2 - centre[1]
+        self._wall_push = (6 * WEIGHTS[direction] * rate * (CY[direction] * along - CX[direction] * across)).astype(F)
+
+    def force(self) -> tuple[float, float]:
+        """On the solid, along x and y: the momentum that the links give it in the coming step."""
+        direction, y, x = self._links.T
+        arriving = self._populations[OPPOSITE[direction], y, x].astype(float) - WEIGHTS[direction]
+        exchanged = 2 * arriving + self._wall_push
+        return float(-exchanged @ CX[direction]), float(-exchanged @ CY[direction])
 
     def push_sideways(self, where: Bools, speed: float) -> None:
         """Add to v, to set off an instability that noise would take long to."""
@@ -96,14 +110,16 @@ def _compiled[Kernel: Callable[..., Any]](kernel: Kernel) -> Kernel:
 
 @_compiled
 def _advance(
-    populations: Floats, spare: Floats, sponge: Floats, links: Ints, pairs: int, tau: F, eddy: F, speed: F
+    populations: Floats, spare: Floats, sponge: Floats, wall: tuple[Ints, Floats], pairs: int, tau: F, eddy: F, speed: F
 ) -> None:
     """Each pair of steps goes to `spare` and back."""
     moments = np.empty((MOMENTS, populations.shape[2] - 2), F)
+    links, wall_push = wall
     for _ in range(pairs):
         for source, target in ((populations, spare), (spare, populations)):
-            for direction, y, x in links:  # what would stream out of the solid is what streamed into it
-                source[direction, y - CY[direction], x - CX[direction]] = source[OPPOSITE[direction], y, x]
+            for link, (direction, y, x) in enumerate(links):  # what streams out of the solid is what streamed into it
+                bounced = source[OPPOSITE[direction], y, x] + wall_push[link]
+                source[direction, y - CY[direction], x - CX[direction]] = bounced
             for y in range(1, populations.shape[1] - 1):
                 _collide(source, y, sponge[y, 1:-1], tau, eddy, speed, moments)
                 _expand(moments, target, y)

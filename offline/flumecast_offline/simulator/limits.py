@@ -8,6 +8,7 @@ LIMITS = {
     "seed": (0, 2**32 - 1),
     "stride": (1, 16),
     "speed": (0.5, 1.5),  # any faster, and the lattice fluid is too compressible
+    "spin": (0, 2),  # likewise
     "taps": (0, 64),
     "field_every": (1, 10_000),
 }

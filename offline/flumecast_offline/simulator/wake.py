@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from flumecast_offline.simulator.experiment import Experiment
+from flumecast_offline.simulator.forcing import forcing
 from flumecast_offline.simulator.lattice import Tunnel
 from flumecast_offline.simulator.limits import require_within_limits
-from flumecast_offline.simulator.simulation import Experiment, Simulation
+from flumecast_offline.simulator.simulation import Simulation
 
 TUNNEL_SHAPE = (401, 520)  # rows, columns
 CENTRE = (200, 200)  # row, column
@@ -16,14 +18,18 @@ REYNOLDS = 100
 PUSH_BEHIND = 1.5  # diameters: where the wake is pushed sideways to start the shedding
 SETTLING_STEPS = 14_000  # the stream travels 70 diameters
 STEPS_PER_FRAME = 40  # the stream travels 0.2 diameters
+FRAMES_A_PERIOD = 30  # of the shedding, about
 
 
-def cylinder(frames: int = 1_000, *, seed: int = 0, stride: int = 1, vorticity: bool = False) -> Simulation:
+def cylinder(
+    frames: int = 1_000, *, seed: int = 0, stride: int = 1, vorticity: bool = False, spin: float = 0.0
+) -> Simulation:
     """The periodic wake of a cylinder at Re = 100, about 30 frames a period, 81 x 181 points at stride 1.
 
-    The cylinder blocks 5% of the tunnel.
+    The cylinder blocks 5% of the tunnel. With `spin` it is turned to and fro as for training a model: in rests, steps
+    and swings that `seed` draws, with its surface at up to `spin` times the free stream.
     """
-    require_within_limits(frames=frames, seed=seed, stride=stride)
+    require_within_limits(frames=frames, seed=seed, stride=stride, spin=spin)
     y, x = np.indices(TUNNEL_SHAPE) - np.reshape(CENTRE, (2, 1, 1))
     solid = np.hypot(x, y) < DIAMETER / 2
 
@@ -44,5 +50,7 @@ def cylinder(frames: int = 1_000, *, seed: int = 0, stride: int = 1, vorticity: 
         length_unit="D",
         speed=FREE_STREAM,
         steps_per_frame=STEPS_PER_FRAME,
+        can_spin=True,
     )
-    return Simulation(experiment, frames, as_vorticity=vorticity)
+    commands = spin * forcing(frames, FRAMES_A_PERIOD, seed) if spin else None
+    return Simulation(experiment, frames, as_vorticity=vorticity, spin=commands)
