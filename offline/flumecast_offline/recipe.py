@@ -50,9 +50,11 @@ class Recipe(PlacementOptions, MethodOptions, FlowOptions):
     def _jobs_agree(self) -> Self:
         if not (self.places_probes or self.rig.installed or self.probe_logs):
             raise ValueError("give `channels=N` or `probes=N` with N at least 1, or `installed=` or `probe_logs=`")
-        if self.probe_logs and (self.places_probes or self.rig != Rig(focus=self.rig.focus)):
+        says_where = self.places_probes or self.rig != Rig(focus=self.rig.focus)
+        if self.probe_logs and says_where and (self.has_logged_instruments or not self.reads_logged_quantities):
             raise ValueError(
-                "`probe_logs=` trains on the logged instruments, so no probes can be placed or installed beside it"
+                "`probe_logs=` trains on the logged instruments, so no probes can be placed or installed beside it, "
+                "unless it gives them `inputs=` or `predict=`"
             )
         if refusal := self.make_method().refusal() or option_refusal(self.make_method()):
             raise ValueError(refusal)
@@ -68,10 +70,16 @@ class Recipe(PlacementOptions, MethodOptions, FlowOptions):
 
     def without_folders(self) -> dict[str, Any]:
         """The settings that differ from the defaults, as JSON, with files by name alone: a model may be shared."""
-        return dict(json.loads(json.dumps(self._given(), default=lambda path: path.name)))
+        return dict(json.loads(json.dumps(self._given(), default=_bare_name)))
 
     def _given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True, exclude_unset=True)
+
+
+def _bare_name(file_or_function: Any) -> str:
+    if isinstance(file_or_function, Path):
+        return file_or_function.name
+    return str(getattr(file_or_function, "__name__", type(file_or_function).__name__))
 
 
 def make_recipe(base: Recipe | str | PathLike[str] | None, options: Mapping[str, Any]) -> Recipe:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -20,14 +21,17 @@ from flumecast.model.bundle.folder import (
     require_model_output,
     write_bundle,
 )
+from flumecast.model.bundle.manifest import Memory
 from flumecast.model.inference.engine import THREADS, Engine
 from flumecast.outputs.guard import OutputGuard
 from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording, files_of
+from flumecast_offline.evaluation.scoring import Scores
 from flumecast_offline.export.probe_layout import probe_picture, probe_table
 from flumecast_offline.export.training_frames import TRAINING_FRAMES, training_frames_graph
 from flumecast_offline.fitting.budget import tolerance_budget
 from flumecast_offline.fitting.candidate import try_recipe
+from flumecast_offline.fitting.condition import FittedCondition
 from flumecast_offline.fitting.refit import final_graphs, refitted
 from flumecast_offline.fitting.sizing import pod_rank
 from flumecast_offline.flows.flow import ONLY_CONDITION, Flow, prepare, require_alike
@@ -114,7 +118,7 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
     with ThreadPoolExecutor(1) as aside:  # drawing takes a second, mostly in Python, while the refit is mostly not
         picture = aside.submit(probe_picture, manifest, flows[0])
         conditions = tuple(
-            refitted(condition, held_out, manifest.memory, recipe)
+            _refitted(condition, held_out, manifest.memory, recipe)
             for condition, held_out in zip(conditions, scores, strict=True)
         )
     graphs, differences = final_graphs(conditions, [held_out.error for held_out in scores])
@@ -135,5 +139,13 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
         "budget": budget,
     }
     by_condition = {flow.name: held_out.by_component for flow, held_out in zip(flows, scores, strict=True)}
-    manifest = manifest.model_copy(update={"scores": by_condition, "provenance": provenance})
+    of_outputs = {flow.name: held_out.outputs for flow, held_out in zip(flows, scores, strict=True) if held_out.outputs}
+    changes = {"scores": by_condition, "output_scores": of_outputs, "provenance": provenance}
+    manifest = manifest.model_copy(update=changes)
     return Bundle.sealed(manifest, graphs, {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()})
+
+
+def _refitted(condition: FittedCondition, scores: Scores, memory: Memory, recipe: Recipe) -> FittedCondition:
+    final = refitted(condition, scores, memory, recipe)
+    outputs = condition.outputs and condition.outputs.refitted(final.problem, final.fit, recipe, scores.output_misses)
+    return replace(final, outputs=outputs)

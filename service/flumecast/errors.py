@@ -14,7 +14,7 @@ Place = tuple[int | str, ...]  # the keys that lead to a fault
 MOST_FAULTS = 5  # one wrong list can hold thousands, and the first few show the cause
 MOST_LISTED = 16  # names in a message, which should stay readable for a model of 500 channels
 _ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
-_IRREGULAR_FLAGS = {"probe_logs": "probe-log", "conditions": "condition", "folder": "output"}
+_IRREGULAR_FLAGS = {"probe_logs": "probe-log", "conditions": "condition", "inputs": "input", "folder": "output"}
 
 
 class FlumecastError(ValueError):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
-from flumecast.model import Calibration, Channel, Event, Grid
+from flumecast.model import Calibration, Channel, Event, Grid, Output
 
 MAX_SEQ = 2**53 - 1  # exact in JavaScript and in MATLAB's doubles
 MAX_MESSAGE_BYTES = 16 * 2**20  # from a client, so that one message cannot fill the server's memory
@@ -18,7 +18,7 @@ NOT_RECORDED = ("bad_sample", "late")  # the codes of errors whose seqs are gaps
 HEADER_START = struct.Struct("<QdI4fBB2x")  # `header_dtype` up to its values
 
 Records = NDArray[np.void]  # of `sample_dtype` or `header_dtype`
-Reply = Literal["ack", "field", "coefficients", "points"]
+Reply = Literal["ack", "field", "coefficients", "points", "outputs"]
 Seq = Annotated[int, Field(ge=0, le=MAX_SEQ)]
 
 
@@ -100,13 +100,14 @@ class Hello(BaseModel):
     rate: float
     time_unit: str | None
     channels: tuple[Channel, ...]
+    outputs: tuple[Output, ...] = ()
     grid: Grid
     conditions: tuple[str, ...]
     calibration: Calibration | None
     state: Event | None  # the latest event
     header_bytes: int
     reply: Reply
-    shape: tuple[int, ...]  # of the payload: (layer, y, x), (layer, point) or (mode,)
+    shape: tuple[int, ...]  # of the payload: (layer, y, x), (layer, point), (2, output) or (mode,)
     layers: tuple[str, ...]
     x: tuple[float, ...]  # of the payload's columns or points
     y: tuple[float, ...]

@@ -31,10 +31,15 @@ class Snapshots:
         tile[:, np.flatnonzero(~self.fluid[span(strip)])] = 0
         return tile
 
-    def measured(self, rows: range) -> Floats:
-        """`(frame, value)`, NaN wherever the value is not the PIV's own."""
+    def filled(self, rows: range) -> Floats:
+        """`(frame, value)`, NaN in solids, with whatever has been put into the holes."""
         block: Floats = self.values.read_rows(rows)
         block[:, np.flatnonzero(~self.fluid)] = np.nan
+        return block
+
+    def measured(self, rows: range) -> Floats:
+        """`(frame, value)`, NaN wherever the value is not the PIV's own."""
+        block = self.filled(rows)
         if self.holes:
             block[self.holes.read_rows(rows)] = np.nan
         return block

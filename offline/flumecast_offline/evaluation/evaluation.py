@@ -1,14 +1,14 @@
 """One model on one recording of new frames: the trainer's scores, and where and when the error arises."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from flumecast.arrays import Bools, Floats, Ints
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.model import Model
 from flumecast.model.samples.times import frame_times
 from flumecast_offline.data.damage import examine
@@ -17,8 +17,10 @@ from flumecast_offline.data.recording import Recording
 from flumecast_offline.data.selection import describe_frames
 from flumecast_offline.evaluation.blocks import blocks_of, slowed
 from flumecast_offline.evaluation.breakdown import Breakdown
-from flumecast_offline.evaluation.logged_feed import logged_feed
+from flumecast_offline.evaluation.logged_feed import leading_coefficients, logged_feed
+from flumecast_offline.evaluation.logged_quantities import QuantityLogs, true_outputs
 from flumecast_offline.evaluation.options import EvaluationOptions
+from flumecast_offline.evaluation.output_scores import OutputTrial
 from flumecast_offline.evaluation.playback import Playback, play
 from flumecast_offline.evaluation.projection import Projection
 from flumecast_offline.evaluation.scoring import Scores, score
@@ -47,6 +49,7 @@ class Evaluation:
     times: Floats  # of the scored frames, as the recording has them
     time_unit: str | None
     scores: Scores  # with the notes
+    true_outputs: Floats  # (scored frame, output), NaN where not known
     breakdown: Breakdown
     shown: dict[str, ShownFrame]  # by why it was picked: "middle" or "worst"
     doubt: str | None = None  # if training frames were scored, or may have been
@@ -65,7 +68,8 @@ def score_model(model: Model, data: Any, **keywords: Any) -> Scores:
 
 def evaluate(model: Model, recording: Recording, options: EvaluationOptions) -> Evaluation:
     """From a fresh stream, which training frames feed too, though they are not scored."""
-    _require_fitting(model, recording, options)
+    logs = QuantityLogs(model, options)
+    _require_fitting(model, recording, options, logs.has_probes)
     notes = list(recording.notes)
     times = frame_times(recording.name, recording.times, recording.time_unit, model, notes.append)
     with workspace(options.scratch) as folder:
@@ -76,9 +80,13 @@ def evaluate(model: Model, recording: Recording, options: EvaluationOptions) -> 
         scorable = scorable_frames(model, recording, snapshots, kept, options.training_frames == "skip")
         notes += [*damage.selection.notes, *scorable.notes]
         notes.append(f"{damage.describe()}; only measured vectors are scored.")
-        feed = partial(logged_feed, epoch=recording.epoch) if options.probe_logs else simulated_feed
-        playback = play(model, feed(model, snapshots, times, options, notes.append), times)
-        playback = _only(playback, scorable.allowed)
+        coefficients = cache(partial(leading_coefficients, model, snapshots))
+        logged = logs.on_frame_clock(times, coefficients, recording.epoch, notes.append)
+        if logs.has_probes:
+            fed = logged_feed(model, snapshots, times, options, notes.append, recording.epoch)
+        else:
+            fed = simulated_feed(model, snapshots, times, logged, options, notes.append)
+        playback = _only(play(model, fed, times), scorable.allowed)
         notes.append(f"Scored {describe_frames(numbers[playback.frames])} of the {len(recording):,} read.")
         commonest = int(np.bincount(playback.estimates.condition).argmax())
         condition = model.conditions.index(options.condition) if options.condition else commonest
@@ -89,6 +97,11 @@ def evaluate(model: Model, recording: Recording, options: EvaluationOptions) -> 
         breakdown = Breakdown(model, condition)
         blocks = blocks_of(model, snapshots, range(len(snapshots)), playback, Projection(model, condition), speed)
         scores = score(model, map(breakdown.add, blocks), condition)
+        truth = true_outputs(model, condition, logged, snapshots, times, speed)[playback.frames]
+        if model.outputs:
+            scores = replace(scores, outputs=OutputTrial(truth, playback.estimates).scores(model, condition))
+        if unscored := [output.name for output in model.outputs if output.name not in scores.outputs]:
+            notes.append(f"No true values of {listing(unscored)} are known: give them as columns of `probe_logs=`.")
         playback = replace(playback, estimates=slowed(playback.estimates, speed))
 
         def show(row: int) -> ShownFrame:
@@ -104,7 +117,8 @@ def evaluate(model: Model, recording: Recording, options: EvaluationOptions) -> 
         playback=replace(playback, frames=numbers[playback.frames]),
         times=recording.times[kept[playback.frames]],
         time_unit=recording.time_unit,
-        scores=replace(scores, notes=tuple(notes)),
+        scores=replace(scores, notes=tuple(dict.fromkeys(notes))),
+        true_outputs=truth,
         breakdown=breakdown,
         shown=shown,
         doubt=scorable.doubt,
@@ -120,7 +134,11 @@ def _only(playback: Playback, allowed: Bools) -> Playback:
     )
 
 
-def _require_fitting(model: Model, recording: Recording, options: EvaluationOptions) -> None:
+def _require_fitting(model: Model, recording: Recording, options: EvaluationOptions, is_logged: bool) -> None:
+    if is_logged and options.noise is not None:
+        raise FlumecastError("`noise=` is for simulated probes; `probe_logs=` has its own.")
+    if is_logged and options.freestream:
+        raise FlumecastError("`freestream=` feeds a free-stream channel when there is no `probe_logs=` to do so.")
     if difference := recording.grid.difference(model.grid):
         raise FlumecastError(f"{recording.name} and the model {model.name} have different grids: {difference}.")
     if options.condition and options.condition not in model.conditions:

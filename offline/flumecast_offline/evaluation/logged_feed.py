@@ -7,11 +7,11 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.instruments.samples import read_samples
-from flumecast.model import Model
+from flumecast.model import Model, Role
 from flumecast.model.samples.times import usual_step
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.evaluation.options import EvaluationOptions
-from flumecast_offline.evaluation.playback import play
+from flumecast_offline.evaluation.playback import play, with_plan
 from flumecast_offline.evaluation.projection import Projection
 from flumecast_offline.probes.alignment import align
 from flumecast_offline.probes.signals import Signals
@@ -38,15 +38,22 @@ def logged_feed(
 
     `epoch` is the time zero of dated frames, in seconds since 1970.
     """
-    t, samples, remarks = read_samples(options.probe_logs, model.channels, model.rate, model.time_unit, options.log)
+    manifest = model.manifest
+    channels = [channel for channel in model.channels if channel.role is not Role.PLAN]
+    t, samples, remarks = read_samples(options.probe_logs, channels, model.rate, model.time_unit, options.log)
     for remark in remarks:
         note(remark)
-    log = Signals(t, samples, usual_step(t))
+    known = tuple(index for index, each in enumerate(manifest.sensing_channels) if each.role is Role.INPUT)
+    sensing = Signals(
+        t, model.runtime.laws.velocities(samples)[:, manifest.sensing_columns], usual_step(t), known=known
+    )
+    samples = np.pad(samples, ((0, 0), (0, len(model.channels) - len(channels))))
+    log = Signals(t, with_plan(model, t, samples, sensing), sensing.step)
     alignment = align(
-        replace(log, values=model.runtime.laws.velocities(samples)[:, model.manifest.sensing_columns]),
+        sensing,
         options.probe_logs[0].name,
         times,
-        _leading_coefficients(model, snapshots),
+        leading_coefficients(model, snapshots),
         time_unit=model.time_unit,
         stated=options.clock_offset,
         options=options.log,
@@ -62,7 +69,8 @@ def logged_feed(
     return alignment.applied(log)
 
 
-def _leading_coefficients(model: Model, snapshots: Snapshots) -> Floats:
+def leading_coefficients(model: Model, snapshots: Snapshots) -> Floats:
+    """`(frame, mode)`, for aligning a log."""
     mean = model.runtime.mean().ravel()
     modes = model.runtime.modes()[:ALIGNING_MODES].reshape(-1, mean.size)
     blocks = snapshots.values.blocks(range(len(snapshots)))

@@ -23,11 +23,7 @@ class EvaluationOptions(Seeded):
     log: LogOptions = LogOptions()
 
     @model_validator(mode="after")
-    def _simulated_or_logged(self) -> Self:
-        if self.probe_logs and self.noise is not None:
-            raise ValueError("`noise=` is for simulated probes; `probe_logs=` has its own")
-        if self.probe_logs and self.freestream:
-            raise ValueError("`freestream=` feeds a free-stream channel when there is no `probe_logs=` to do so")
+    def _offset_has_a_log(self) -> Self:
         if self.clock_offset is not None and not self.probe_logs:
             raise ValueError("`clock_offset=` goes with `probe_logs=`")
         return self

@@ -6,7 +6,7 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast.errors import FlumecastError
-from flumecast.model import Estimates, Model
+from flumecast.model import Estimates, Model, Role
 from flumecast_offline.data.tiles import cut, span
 from flumecast_offline.probes.signals import Signals
 
@@ -44,6 +44,16 @@ def play(model: Model, signals: Signals, times: Floats, first_frame: int = 0) ->
         estimates = stream.push(signals.values[span(piece)], signals.t[span(piece)])
         kept.append(estimates[rows[(rows >= piece.start) & (rows < piece.stop)] - piece.start])
     return Playback(first_frame + np.flatnonzero(has_sample), signals.values[rows], Estimates.join(kept))
+
+
+def with_plan(model: Model, t: Floats, samples: Floats, sensing: Signals) -> Floats:
+    """Whole `samples` at `t`, with what the inputs went on to do in `sensing` as their plan."""
+    names = [channel.name for channel in model.manifest.sensing_channels]
+    for column in model.manifest.columns(Role.PLAN):
+        planned = model.channels[column]
+        values = sensing.values[:, [names.index(planned.probe)]]
+        samples[:, column] = Signals(sensing.t, values, sensing.step).at(t + planned.ahead)[:, 0]
+    return samples
 
 
 def instant_estimates(model: Model, samples: Floats) -> Estimates | None:

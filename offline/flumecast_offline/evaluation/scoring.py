@@ -1,7 +1,7 @@
 """A model's figures on frames that it has not seen, through the runtime and against measured vectors only."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Model
 from flumecast.model.bundle.manifest import Score
+from flumecast.model.output import OutputScore
 from flumecast_offline.data.tiles import cut, span
 from flumecast_offline.evaluation.blocks import Block
 
@@ -29,13 +30,15 @@ class Scores:
     frames: int  # how many were scored
     band_factor: float  # by which the uncertainty would have to grow to hold exactly 95%
     notes: tuple[str, ...] = ()  # what was cleaned or assumed
+    outputs: dict[str, OutputScore] = field(default_factory=dict)  # of those whose true values are known
+    output_misses: Floats | None = field(default=None, compare=False)  # for their band
 
     def __float__(self) -> float:
         return self.error
 
     def __repr__(self) -> str:
         lines = [f"<Scores on {self.frames:,} frames: error {self.error:.3f}, limit {self.limit:.3f}"]
-        for name, part in self.by_component.items():
+        for name, part in (self.by_component | self.outputs).items():
             band = f"{part.coverage:.1%} in the 95% band"
             lines.append(f"{name}: error {part.error:.3f}, correlation {part.correlation:.3f}, {band}")
         return "\n ".join([*lines, *self.notes]) + ">"

@@ -1,6 +1,6 @@
 """What a model's instruments would read in a new recording's frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from flumecast.model import Model, Role
 from flumecast.model.samples.times import usual_step
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.evaluation.options import EvaluationOptions
+from flumecast_offline.evaluation.playback import with_plan
 from flumecast_offline.probes.signals import Signals, channel_noise
 from flumecast_offline.probes.simulated import Frames, has_tolerance, simulate
 
@@ -17,13 +18,21 @@ MOUNTING_STREAM = 102  # joins the seed: these mountings are others than the mod
 
 
 def simulated_feed(
-    model: Model, snapshots: Snapshots, times: Floats, options: EvaluationOptions, note: Callable[[str], None]
+    model: Model,
+    snapshots: Snapshots,
+    times: Floats,
+    logged: Mapping[str, Signals],
+    options: EvaluationOptions,
+    note: Callable[[str], None],
 ) -> Signals:
-    """With the instruments' timing, tolerance and noise. Where the PIV has no vector, the sample is missing."""
+    """With the instruments' timing, tolerance and noise. Where the PIV has no vector, the sample is missing.
+
+    `logged` has the known inputs, by name.
+    """
     manifest = model.manifest
     if manifest.columns(Role.LOGGED):
         raise FlumecastError(f"{model.name} was trained on logged instruments. Give their log as `probe_logs=`.")
-    channels = manifest.sensing_channels
+    channels = [manifest.channels[column] for column in manifest.columns(Role.PROBE)]
     noise = channel_noise(channels, _training_noise(model, options.condition))
     if options.noise is not None:
         noise = np.full(len(channels), options.noise)
@@ -43,7 +52,11 @@ def simulated_feed(
         columns=measured_columns,
     )
     sensed = simulate(frames, channels, noise, np.random.default_rng([options.seed, MOUNTING_STREAM]))
-    return Signals(times, model.runtime.whole_samples(sensed.noisy(options.seed), options.freestream), sensed.step)
+    by_name = dict(zip((channel.name for channel in channels), sensed.noisy(options.seed).T, strict=True))
+    by_name |= {name: signals.at(times)[:, 0] for name, signals in logged.items()}
+    sensing = Signals(times, np.column_stack([by_name[each.name] for each in manifest.sensing_channels]), sensed.step)
+    samples = model.runtime.whole_samples(sensing.values, options.freestream)
+    return Signals(times, with_plan(model, times, samples, sensing), sensed.step)
 
 
 def _training_noise(model: Model, condition: str | None) -> float:

@@ -39,14 +39,14 @@ def tolerance_budget(conditions: Sequence[FittedCondition], scores: Sequence[Sco
     a model that does not follow it. `error` is the model's own.
     """
     channels = conditions[0].problem.channels
-    if any(channel.role is not Role.PROBE for channel in channels):
+    if any(channel.role is Role.LOGGED for channel in channels):
         return None
     sensitivities = [_Sensitivity(condition) for condition in conditions]
     squares = [sensitivity.by_fault() for sensitivity in sensitivities]
     faults = [fault for fault in squares[0] if all(fault in of_condition for of_condition in squares)]
     probes: dict[str, JsonValue] = {
         probe: {fault: _root_mean([of_condition[fault][row] for of_condition in squares]) for fault in faults}
-        for row, probe in enumerate(dict.fromkeys(channel.probe for channel in channels))
+        for row, probe in enumerate(dict.fromkeys(channel.probe for channel in _probes(channels)))
     }
     return {
         "error": _root_mean([held_out.error**2 for held_out in scores]),
@@ -54,6 +54,10 @@ def tolerance_budget(conditions: Sequence[FittedCondition], scores: Sequence[Sco
         "speed_change": SPEED_CHANGE,
         "speed": _root_mean([sensitivity.of_speed() for sensitivity in sensitivities]),
     }
+
+
+def _probes(channels: Sequence[Channel]) -> list[Channel]:
+    return [channel for channel in channels if channel.role is Role.PROBE]
 
 
 def _root_mean(squares: Sequence[float]) -> float:
@@ -66,11 +70,12 @@ class _Sensitivity:
     def __init__(self, condition: FittedCondition) -> None:
         problem = condition.problem
         self._flow = problem.flow
-        self._channels = problem.channels
+        self._channels = _probes(problem.channels)
         self._lags = problem.lags
         self._fit = condition.fit
         self._energy = float(self._fit.basis.variance.sum())
         matrix = self._fit.estimator.matrix
+        matrix = matrix[np.tile([channel.role is Role.PROBE for channel in problem.channels], len(self._lags))]
         self._cost = matrix @ self._fit.basis.overlaps @ matrix.T / self._energy  # of a change of inputs, as a form
 
         count = np.clip(MOST_READINGS // len(self._channels), FEWEST_FRAMES, MOST_FRAMES)

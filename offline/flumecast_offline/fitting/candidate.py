@@ -18,13 +18,16 @@ from flumecast_offline.evaluation.scoring import Scores
 from flumecast_offline.fitting.condition import FittedCondition, alarm_limits, all_graphs, basis_for, responsive_parts
 from flumecast_offline.fitting.error_map import map_error
 from flumecast_offline.fitting.memory import choose_memory
-from flumecast_offline.fitting.sensing import sense
+from flumecast_offline.fitting.outputs import FittedOutputs
+from flumecast_offline.fitting.quantities import require_output_names, with_quantities
+from flumecast_offline.fitting.sensing import logs_of, sense
 from flumecast_offline.fitting.sizing import require_modes, wanted_modes
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.methods.fit import Fit, Problem, Rehearsal
 from flumecast_offline.recipe import Recipe
 
 LONGEST_LEAD = 0.25  # of a recording, whose first frames have no samples that long before them
+MOST_PLAN_STEPS = 16  # each is a channel to feed; over a longer lead they are more than a sample apart
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,11 @@ def try_recipe(flows: Sequence[Flow], recipe: Recipe, note: Callable[[str], None
     _require_lead(flows, recipe)
     method = recipe.make_method()
     bases = _bases(flows, recipe)
-    channels, signals = sense(flows, bases[0], recipe, note)
+    logged = logs_of(flows, recipe, note) if recipe.probe_logs else None
+    flows = with_quantities(flows, logged, recipe)
+    channels, signals = sense(flows, logged, bases[0], recipe, note)
+    if flows[0].outputs:
+        require_output_names(flows[0].outputs.described, flows[0], channels)
     memory, penalties = choose_memory(flows, signals, recipe)
     problems = [
         Problem(flow, channels, flow_signals, np.array(memory.lags), penalty)
@@ -72,6 +79,7 @@ def _condition(problem: Problem, fit: Fit, rehearsal: Rehearsal, memory: Memory,
             problem.flow, fit.basis, rehearsal, responsive.widening(fit, rehearsal.frames, recipe.seed)
         ),
         responsive=responsive,
+        outputs=FittedOutputs.of(problem, fit, responsive, recipe),
     )
 
 
@@ -80,7 +88,7 @@ def _require_lead(flows: Sequence[Flow], recipe: Recipe) -> None:
     if recipe.lead > longest:
         raise FlumecastError(f"`lead=` is {recipe.lead:g}; it may be 0 to {longest:.3g}, a quarter of the recording.")
     within_burst = min(flow.timescale.burst for flow in flows) / 2
-    if recipe.lead > within_burst and not recipe.probe_logs:
+    if recipe.lead > within_burst and not recipe.has_logged_instruments:
         raise FlumecastError(f"`lead=` is {recipe.lead:g}; the gaps between frames allow 0 to {within_burst:.3g}.")
 
 
@@ -99,15 +107,19 @@ def _manifest(conditions: Sequence[FittedCondition], memory: Memory, recipe: Rec
     channels = problem.channels
     if recipe.freestream:
         channels += (Channel.free_stream(geometry.units[0]),)
+    rate = recipe.probe_rate or float(f"{1 / problem.signals.step:.12g}")  # 100, not 99.99999999999
+    if recipe.plan and problem.flow.inputs:
+        steps = int(np.clip(round(recipe.lead * rate), 1, MOST_PLAN_STEPS))
+        channels += tuple(step for known in problem.flow.inputs.described for step in known.plan(recipe.lead, steps))
     tolerances = [condition.fit.estimator.network_tolerance for condition in conditions]
     return Manifest(
         grid=geometry,
         channels=channels,
         time_unit=problem.flow.time_unit,
-        rate=recipe.probe_rate or float(f"{1 / problem.signals.step:.12g}"),  # 100, not 99.99999999999
+        rate=rate,
         lead=recipe.lead,
         basis="supplied" if recipe.basis_file else recipe.basis,
-        placement="logged" if recipe.probe_logs else recipe.placement,
+        placement="logged" if recipe.has_logged_instruments else recipe.placement,
         method=recipe.method,
         refine=recipe.refine,
         n_modes=len(conditions[0].fit.basis),
@@ -118,4 +130,5 @@ def _manifest(conditions: Sequence[FittedCondition], memory: Memory, recipe: Rec
         sparsity=conditions[0].fit.estimator.sparsity,
         network_tolerance=next(filter(None, tolerances), None),
         freestream=recipe.freestream,
+        outputs=problem.flow.outputs.described if problem.flow.outputs else (),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast.model.bundle.folder import SURROUNDINGS, graph_name
+from flumecast.model.bundle.folder import OUTPUTS, SURROUNDINGS, graph_name
 from flumecast.model.bundle.manifest import Memory
 from flumecast.model.bundle.tensors import AlarmLimits, ErrorMaps, FieldStatistics, InputStatistics
 from flumecast_offline.bases.basis import Basis
@@ -14,6 +14,7 @@ from flumecast_offline.bases.choice import make_basis
 from flumecast_offline.export.graphs import global_basis_graph, statistics_graph
 from flumecast_offline.fitting.limits import find_limits
 from flumecast_offline.fitting.memory import feed_step
+from flumecast_offline.fitting.outputs import FittedOutputs
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.responsive.fitting import Responsive
 from flumecast_offline.flows.flow import Flow
@@ -50,6 +51,7 @@ class FittedCondition:
     error_maps: ErrorMaps
     responsive: Responsive
     record: FlowRecord | None = None  # only in a finished model that can be commissioned
+    outputs: FittedOutputs | None = None
 
     @property
     def mean(self) -> Floats:
@@ -60,15 +62,18 @@ class FittedCondition:
         """Its files, as the condition of that number."""
         fit = self.fit
         tensors = self._input_statistics(), self.limits, self.error_maps, self._field_statistics()
+        of_outputs = [self.outputs.statistics(fit.examples)] if self.outputs else []
         graphs = {
             graph_name("global_basis", index): global_basis_graph(
                 self.problem.flow.geometry, self.mean, fit.basis.modes
             ),
             graph_name("estimator", index): fit.estimator.export(fit.examples),
             graph_name("statistics", index): statistics_graph(
-                (*tensors, *fit.estimator.tensors, *self.responsive.tensors)
+                (*tensors, *fit.estimator.tensors, *self.responsive.tensors, *of_outputs)
             ),
         }
+        if self.outputs:
+            graphs[graph_name(OUTPUTS, index)] = self.outputs.model.export(fit.examples)
         if self.record:
             graphs[graph_name(SURROUNDINGS, index)] = self.record.graph()
         return graphs

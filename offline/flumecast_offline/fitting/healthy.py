@@ -44,13 +44,14 @@ def healthy_figures(fit: Fit, memory: Memory, seed: int) -> HealthyFigures:
     intervals = np.diff(times, prepend=-np.inf)
     weight = np.where(intervals < LONGEST_GAP * memory.settle, intervals, stride * signals.step) / memory.settle
     present = np.ones(residuals.shape, bool)
+    present[:, signals.known] = False
 
     def averages(windows: Floats) -> Averages:
         terms = frame_terms(windows[:, : examples.n_channels], residuals, residuals, present, weight, RULES)
         sums = RunningSum((N_TERMS, examples.n_channels), memory.settle, examples.signals.step)
         return Averages.of(sums.add(times, terms), RULES)
 
-    return HealthyFigures(noisy=averages(noisy), noiseless=averages(inputs), single_residuals=residuals)
+    return HealthyFigures(noisy=averages(noisy), noiseless=averages(inputs), single_residuals=residuals * present)
 
 
 def _unseen_residuals(fit: Fit, times: Floats, inputs: Floats) -> Floats:

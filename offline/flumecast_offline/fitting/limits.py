@@ -45,7 +45,8 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
     values = (signals.noisy(seed) - examples.centre) / examples.deviation
     healthy = healthy_figures(fit, memory, seed)
     doubt = 1 / np.sqrt(max(1.0, len(signals.t) * signals.step / memory.settle))  # it has not shown its extremes yet
-    resolved = resolved and float(np.isfinite(healthy.noisy.variance).mean()) >= LEAST_FILLED
+    is_filled = np.isfinite(np.delete(healthy.noisy.variance, signals.known, 1))
+    resolved = resolved and float(is_filled.mean()) >= LEAST_FILLED
 
     if resolved:
         disagreement = _beyond(healthy.noisy.residual, doubt)
@@ -55,9 +56,12 @@ def find_limits(fit: Fit, memory: Memory, step: float, resolved: bool, seed: int
         # A fast feed can hold one frame's residual for a whole settling time.
         residuals = np.minimum(healthy.single_residuals, MOST_SINGLE_RESIDUAL * RULES.largest_residual)
         disagreement = _beyond(residuals, doubt)
-        misfit = _beyond(residuals.mean(1), doubt)
+        misfit = _beyond(np.delete(residuals, signals.known, 1).mean(1), doubt)
         quiet = np.zeros(examples.n_channels)
-    signature, signature_covariance, strangest = _signature(healthy.noisy.signature(RULES), resolved, examples.steady)
+    signatures = healthy.noisy.signature(RULES)
+    is_known = np.isin(np.arange(signatures.shape[1] // 2), signals.known)
+    signatures[:, np.tile(is_known, 2)] = 0  # an input may do as it likes, and the runtime leaves it out
+    signature, signature_covariance, strangest = _signature(signatures, resolved, examples.steady)
     large_jump = _large_jump(signals.t, values, step, stride=max(1, round(step / signals.step)))
     return AlarmLimits(
         reach=np.maximum(REACH * np.nanmax(np.abs(values), 0), LEAST_REACH),

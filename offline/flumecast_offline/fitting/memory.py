@@ -1,7 +1,6 @@
 """The times that a model's stream needs: its lags, and the spans of its tests."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,8 +36,8 @@ def feed_step(signals: Signals, recipe: Recipe) -> float:
 
 def choose_memory(flows: Sequence[Flow], signals: Sequence[Signals], recipe: Recipe) -> tuple[Memory, list[Penalty]]:
     """One memory for all conditions, and each one's penalty. Only the fitted frames take part."""
-    fitted = signals[0].until(flows[0].times[flows[0].n_fitted - 1])
-    scale = _timescale(flows[0], fitted, logged=bool(recipe.probe_logs))
+    fitted = signals[0].sensed.until(flows[0].times[flows[0].n_fitted - 1])
+    scale = _timescale(flows[0], fitted, logged=recipe.has_logged_instruments)
     live_step = feed_step(fitted, recipe)
     step = max(live_step, *(each.step for each in signals))  # no condition can give finer lags than its samples
     duration = min(max(map(len, flow.recordings)) * flow.timescale.step for flow in flows)
@@ -62,7 +61,7 @@ def _between_gaps(lag_range: LagRange, times: Floats, signals: Signals) -> LagRa
     """Shortened until enough of the windows that end at `times` are whole, as they are not across a gap."""
     ladder = lag_ladder(lag_range)
     holes = np.isnan(signals.values).any(1, keepdims=True)
-    known = ~np.isnan(replace(signals, values=np.where(holes, np.nan, 0)).at(times, ladder))
+    known = ~np.isnan(Signals(signals.t, np.where(holes, np.nan, 0), signals.step).at(times, ladder))
     whole = np.logical_and.accumulate(known, 1).sum(0)  # windows, by their last rung
     ample = max(AMPLE_EXAMPLES, AMPLE_SHARE * whole[:2].min())
     is_enough = whole >= min(WHOLE_SHARE * whole[0], ample)

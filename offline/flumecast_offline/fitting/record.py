@@ -27,9 +27,11 @@ class FlowRecord:
     noise: Floats  # (channel,), that the live probes add to the surroundings' signals
 
     @classmethod
-    def of(cls, problem: Problem, fit: Fit) -> Self:
-        """`fit` is to all the frames."""
+    def of(cls, problem: Problem, fit: Fit) -> Self | None:
+        """`fit` is to all the frames. None for a flow with known inputs: its statistics change with them."""
         flow = problem.flow
+        if flow.inputs:
+            return None
         return cls(
             surroundings=Surroundings.of(flow, problem.channels, problem.signals),
             times=flow.times[-MOST_SAMPLES:],

@@ -1,14 +1,17 @@
 """A model's sensing channels and their signals: placed in the PIV frames, or logged beside them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import batched
 
 import numpy as np
 
-from flumecast.errors import FlumecastError, listing
+from flumecast.errors import FlumecastError
 from flumecast.model import Channel
+from flumecast.model.channels import repeated_name
 from flumecast_offline.bases.basis import Basis
 from flumecast_offline.flows.flow import Flow
-from flumecast_offline.probes.logged import logged_signals
+from flumecast_offline.probes.logged import Logged, read_logs
 from flumecast_offline.probes.placement.placing import place
 from flumecast_offline.probes.placement.sites.reversal import reversed_share
 from flumecast_offline.probes.signals import Signals, channel_noise
@@ -19,11 +22,48 @@ MOUNTING_STREAM = 101  # joins the seed, so that the mountings are drawn apart f
 
 
 def sense(
-    flows: Sequence[Flow], basis: Basis, recipe: Recipe, note: Callable[[str], None]
+    flows: Sequence[Flow], logged: Sequence[Logged] | None, basis: Basis, recipe: Recipe, note: Callable[[str], None]
 ) -> tuple[tuple[Channel, ...], list[Signals]]:
     """The channels that all conditions share, and each one's signals. `basis` is the first flow's."""
-    if recipe.probe_logs:
-        return sense_logs(flows, recipe, note)
+    if logged and recipe.has_logged_instruments:
+        channels = logged[0].columns.instruments
+        signals = [replace(logs.instruments, noise=recipe.noise or 0) for logs in logged]
+    else:
+        channels, signals = _placed(flows, basis, recipe, note)
+    if not (logged and flows[0].inputs):
+        return channels, signals
+    inputs = flows[0].inputs.described
+    if name := repeated_name((*channels, *inputs)):
+        raise FlumecastError(f"The input {name} has the name of a probe's channel. Rename it with `map=`.")
+    ranges = np.array([channel.range for channel in inputs])
+    planned = recipe.lead if recipe.plan else 0
+    signals = [
+        own.with_inputs(logs.inputs.at(own.t), ranges, planned) for own, logs in zip(signals, logged, strict=True)
+    ]
+    return (*channels, *inputs), signals
+
+
+def logs_of(flows: Sequence[Flow], recipe: Recipe, note: Callable[[str], None]) -> list[Logged]:
+    """Each flow's, for a recipe with probe logs."""
+    n_recordings = sum(len(flow.recordings) for flow in flows)
+    if len(recipe.probe_logs) % n_recordings:
+        raise FlumecastError(
+            f"There are {len(recipe.probe_logs)} probe logs for {n_recordings} recordings; give one each, in order."
+        )
+    by_recording = list(batched(recipe.probe_logs, len(recipe.probe_logs) // n_recordings, strict=True))
+    labels = recipe.conditions or [flows[0].name] * n_recordings
+    logged = []
+    for flow in flows:
+        paths = [own for own, label in zip(by_recording, labels, strict=True) if label == flow.name]
+        logged.append(read_logs(flow, paths, recipe, note))
+    if len({logs.columns for logs in logged}) > 1:
+        raise FlumecastError("The conditions' probe logs must have the same columns, in the same order and units.")
+    return logged
+
+
+def _placed(
+    flows: Sequence[Flow], basis: Basis, recipe: Recipe, note: Callable[[str], None]
+) -> tuple[tuple[Channel, ...], list[Signals]]:
     channels = place(flows, basis, recipe, with_history=recipe.make_method().reads_history)
     random = np.random.default_rng([recipe.seed, MOUNTING_STREAM])
     signals = [
@@ -38,37 +78,3 @@ def sense(
                 "frames, which it cannot tell. The scores allow for that; it would tell more elsewhere."
             )
     return channels, signals
-
-
-def sense_logs(
-    flows: Sequence[Flow], recipe: Recipe, note: Callable[[str], None]
-) -> tuple[tuple[Channel, ...], list[Signals]]:
-    """`sense` for a recipe with probe logs."""
-    n_recordings = sum(len(flow.recordings) for flow in flows)
-    if len(recipe.probe_logs) != n_recordings:
-        raise FlumecastError(
-            f"There are {len(recipe.probe_logs)} probe logs for {n_recordings} recordings; give one each, in order."
-        )
-    labels = recipe.conditions or [flows[0].name] * n_recordings
-    all_channels = set()
-    all_signals = []
-    for flow in flows:
-        logs = [log for log, label in zip(recipe.probe_logs, labels, strict=True) if label == flow.name]
-        channels, signals = logged_signals(flow, logs, recipe, note)
-        all_channels.add(channels)
-        all_signals.append(signals)
-    if len(all_channels) > 1:
-        raise FlumecastError("The conditions' probe logs must have the same columns, in the same order and units.")
-    channels = all_channels.pop()
-    if not recipe.log_channels:
-        return channels, all_signals
-    columns = _chosen_columns([channel.name for channel in channels], recipe.log_channels)
-    return tuple(channels[column] for column in columns), [signals.of_channels(columns) for signals in all_signals]
-
-
-def _chosen_columns(names: Sequence[str], chosen: Sequence[str]) -> list[int]:
-    """In the log's order. An entry of `chosen` is one name, or several with commas between."""
-    wanted = {name.strip() for entry in chosen for name in ([entry] if entry in names else entry.split(","))}
-    if unknown := sorted(wanted - set(names)):
-        raise FlumecastError(f"`log_channels=` names {unknown[0]!r}; the log's columns that vary are {listing(names)}.")
-    return [column for column, name in enumerate(names) if name in wanted]

@@ -10,7 +10,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Geometry
+from flumecast.model import Channel, Geometry, Output
 from flumecast_offline.bases.basis import Basis
 from flumecast_offline.bases.pod import extended, pod
 from flumecast_offline.data.damage import FEWEST_HELD_OUT, PROBED_SHARE, Damage, examine
@@ -32,6 +32,14 @@ DENOISING_RANK = 1000  # modes searched for the flat part of the spectrum, which
 
 
 @dataclass(frozen=True)
+class Series[Described]:
+    """Some numbers that go with each frame."""
+
+    described: tuple[Described, ...]
+    values: Floats  # (frame, number), NaN where unknown
+
+
+@dataclass(frozen=True)
 class Flow:
     """Its frames are in scratch files, and can be read only while their workspace is open."""
 
@@ -50,6 +58,8 @@ class Flow:
     timescale: Timescale
     notes: tuple[str, ...]
     fingerprints: Fingerprints | None = None  # of all frames, the held-out ones too
+    inputs: Series[Channel] | None = None
+    outputs: Series[Output] | None = None
 
     @property
     def fluid(self) -> Bools:

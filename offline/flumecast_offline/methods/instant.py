@@ -25,7 +25,9 @@ class InstantMethod(Method):
         return problem.penalty.variance(examples)
 
     def refusal(self) -> str | None:
-        if self.options.probe_logs:
+        if self.options.inputs:
+            return f'{self.name} reads only probes: `inputs=` needs `method="auto"`'
+        if self.options.has_logged_instruments:
             return f'{self.name} needs the modes\' values at the probes, which a probe log lacks: use `method="auto"`'
         if self.options.lead:
             return f'{self.name} knows only the present: `lead=` needs `method="auto"`'

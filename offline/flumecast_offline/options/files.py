@@ -6,7 +6,7 @@ from typing import Any
 
 from flumecast.errors import FlumecastError
 
-_NAMING_FILES = ("basis_file", "probe_logs", "allow", "forbid", "focus", "cost")
+_NAMING_FILES = ("basis_file", "probe_logs", "allow", "forbid", "focus", "cost", "region", "file")
 
 
 def read_toml(file: Path) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def align(
     >>> on_frame_clock = alignment.applied(log)
 
     Args:
-        log: the channels that sense the flow, on the log's own clock, evenly sampled or not.
+        log: on its own clock, evenly sampled or not. Its known inputs take no part, since the flow lags them.
         name: of the log, for messages.
         times: `(frame,)`, as the recording has them.
         coefficients: `(frame, mode)`, with the strongest modes first.
@@ -59,7 +59,9 @@ def align(
     clock = Clock(origin + (stated or 0), pivot=start)
     wording = Wording(name, "frames" if time_unit is None else time_unit, log.step, origin)
 
-    pairing = _paired(log, times, coefficients)
+    if len(log.known) == log.values.shape[1]:
+        return _of_inputs(log, times, clock, claim, wording)
+    pairing = _paired(log.sensed, times, coefficients)
     is_checkable = pairing is not None and pairing.covered(clock) is not None
     if pairing and (found := find_clock(pairing, clock if is_checkable else None)):
         period = _flow_period(times, coefficients, pairing.trace)
@@ -100,11 +102,24 @@ def _flow_period(times: Floats, coefficients: Floats, trace: Trace) -> float:
     return scale.period if is_resolved else trace.period
 
 
+def _overlaps(log: Signals, due: Floats) -> bool:
+    return bool(((due >= log.t[0] - log.step) & (due <= log.t[-1] + log.step)).any())
+
+
+def _of_inputs(log: Signals, times: Floats, clock: Clock, claim: Claim, wording: Wording) -> Alignment:
+    """Nobody knows how long the flow takes to answer, so the clock must be stated."""
+    if claim is Claim.COUNTED or not _overlaps(log, clock.log_times(times)):
+        raise FlumecastError(
+            f"{wording.name} does not share the frames' clock, and inputs alone cannot show the offset. "
+            "Give `clock_offset=`, which is log time less PIV time: 0 for a shared trigger."
+        )
+    return Alignment(clock, wording, f"{source_of(claim)}. Inputs alone cannot check that.")
+
+
 def _unchecked(log: Signals, times: Floats, clock: Clock, claim: Claim, wording: Wording) -> Alignment:
     """A stated clock that the data is too little to judge."""
     due = clock.log_times(times)
-    overlaps = ((due >= log.t[0] - log.step) & (due <= log.t[-1] + log.step)).any()
-    if overlaps and claim is not Claim.COUNTED:
+    if _overlaps(log, due) and claim is not Claim.COUNTED:
         return Alignment(clock, wording, f"{source_of(claim)}. There is too little data to check that.")
     if claim is Claim.GIVEN:
         raise FlumecastError(

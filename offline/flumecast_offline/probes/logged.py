@@ -1,45 +1,94 @@
 """Training on the instruments themselves: a log recorded alongside the PIV, on a clock of its own."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from flumecast.arrays import Floats
-from flumecast.errors import FlumecastError
-from flumecast.model import Channel
+from flumecast.arrays import Bools, Floats
+from flumecast.errors import FlumecastError, listing
 from flumecast.model.samples.times import usual_step
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.logs import Log, read_log
-from flumecast_offline.probes.alignment import align, evenly_sampled, varies
-from flumecast_offline.probes.options import MOST_CHANNELS, SignalOptions
+from flumecast_offline.probes.alignment import align, evenly_sampled
+from flumecast_offline.probes.log_columns import LogColumns
+from flumecast_offline.probes.options import SignalOptions
 from flumecast_offline.probes.signals import Signals
 
-PRESSURE_UNITS = ("pa", "hpa", "kpa", "mpa", "bar", "mbar", "psi")
 KEPT_REACH = 1.5  # recording lengths from its middle; more of a long log would run into the next recording's
 
 
-def logged_signals(
-    flow: Flow, paths: Sequence[Path], options: SignalOptions, note: Callable[[str], None]
-) -> tuple[tuple[Channel, ...], Signals]:
-    """The logs' channels, and their signals on the flow's clock. There is one log for each recording."""
+@dataclass(frozen=True)
+class Logged:
+    """One flow's logs, on its clock."""
+
+    columns: LogColumns
+    signals: Signals  # of `columns.names`
+    is_filmed: Bools  # (sample,), within one of the recordings
+
+    @property
+    def instruments(self) -> Signals:
+        return self.signals.of_channels(range(len(self.columns.instruments)))
+
+    @property
+    def inputs(self) -> Signals:
+        start = len(self.columns.instruments)
+        return self.signals.of_channels(range(start, start + len(self.columns.inputs)))
+
+    @property
+    def outputs(self) -> Signals:
+        return self.signals.of_channels(range(len(self.columns.names))[-len(self.columns.outputs) :])
+
+
+def read_logs(
+    flow: Flow, paths: Sequence[Sequence[Path]], options: SignalOptions, note: Callable[[str], None]
+) -> Logged:
+    """`paths` has the logs of each recording. Those of the first say which columns there are."""
     if flow.time_unit is None:
         raise FlumecastError("The PIV frames have no times, so a probe log cannot be aligned with them. Give `rate=`.")
-    logs = [read_log(path, options.log, time_unit=flow.time_unit) for path in paths]
-    channels = _channels(logs[0], paths[0], rescaled=options.freestream is not None)
+    logs = [[read_log(path, options.log, time_unit=flow.time_unit) for path in own] for own in paths]
+    sources = [" and ".join(map(str, own)) for own in paths]
+    columns = LogColumns.of(logs[0], sources[0], options)
     pieces: list[Signals] = []
-    for recording, (path, log) in enumerate(zip(paths, logs, strict=True)):
-        if log.t is None:
-            raise FlumecastError(f"{path} has no times. Give `log_rate=`.")
-        if lacking := [channel.name for channel in channels if channel.name not in log.names]:
-            raise FlumecastError(f"{path} lacks the column {lacking[0]}, which {paths[0]} has.")
-        for remark in log.notes:
-            note(remark)
-        values = log.values[:, [log.names.index(channel.name) for channel in channels]]
-        step = pieces[0].step if pieces else usual_step(log.t)
-        pieces.append(on_flow_clock(Signals(log.t, values, step), path.name, flow, recording, options, note))
-    return channels, replace(joined(pieces), noise=options.noise or 0)
+    for recording, own_logs in enumerate(logs):
+        if lacking := [name for name in columns.names if not any(name in log.names for log in own_logs)]:
+            raise FlumecastError(f"{sources[recording]} lacks the column {lacking[0]}, which {sources[0]} has.")
+        aligned = {}
+        for path, log in zip(paths[recording], own_logs, strict=True):
+            names = tuple(name for name in columns.names if name in log.names)
+            step = pieces[0].step if pieces else None
+            signals = log_signals(log, path, names, [channel.name for channel in columns.inputs], step, note)
+            aligned[names] = on_flow_clock(signals, path.name, flow, recording, options, note)
+        pieces.append(_side_by_side(aligned, columns))
+    signals = joined(pieces)
+    spans = flow.times[[[frames[0], frames[-1]] for frames in flow.recordings]] + (-signals.step, signals.step)
+    return Logged(columns, signals, is_filmed=spans.ravel().searchsorted(signals.t) % 2 == 1)
+
+
+def log_signals(
+    log: Log, path: Path, names: Sequence[str], inputs: Sequence[str], step: float | None, note: Callable[[str], None]
+) -> Signals:
+    """The columns of these `names`, on the log's own clock. Those among `inputs` are known."""
+    if log.t is None:
+        raise FlumecastError(f"{path} has no times. Give `log_rate=`.")
+    if not names:
+        raise FlumecastError(f"No column of {path} is used: it has {listing(log.names)}.")
+    for remark in log.notes:
+        note(remark)
+    values = log.values[:, [log.names.index(name) for name in names]]
+    known = tuple(column for column, name in enumerate(names) if name in inputs)
+    return Signals(log.t, values, step or usual_step(log.t), known=known)
+
+
+def _side_by_side(logs: dict[tuple[str, ...], Signals], columns: LogColumns) -> Signals:
+    """`logs`, each under its columns' names, at the times of the fastest instruments."""
+    instruments = {channel.name for channel in columns.instruments}
+    fastest = logs[min(logs, key=lambda names: (instruments.isdisjoint(names), logs[names].step))]
+    by_name: dict[str, Floats] = {}
+    for names, log in logs.items():
+        by_name |= zip(names, (log.values if log is fastest else log.at(fastest.t)).T, strict=True)
+    return Signals(fastest.t, np.column_stack([by_name[name] for name in columns.names]), fastest.step)
 
 
 def joined(pieces: Sequence[Signals]) -> Signals:
@@ -80,18 +129,3 @@ def _coefficients(flow: Flow, frames: range) -> Floats:
     if frames.stop <= flow.n_fitted:
         return flow.pod.coefficients[frames.start : frames.stop]
     return flow.snapshots.project(frames, flow.pod.mean, flow.pod.modes)
-
-
-def _channels(log: Log, path: Path, rescaled: bool) -> tuple[Channel, ...]:
-    """One for each column that varies."""
-    channels = []
-    for column in np.flatnonzero(varies(log.values)):
-        name = log.names[column]
-        unit = log.units[column]
-        is_pressure = unit.lower() in PRESSURE_UNITS
-        if rescaled and not is_pressure and "/" not in unit:
-            raise FlumecastError(f"`freestream=` rescales speeds and pressures, but {name} is in {unit or 'no unit'}.")
-        channels.append(Channel.logged(name, unit, speed_power=2 if is_pressure else 1))
-    if not 1 <= len(channels) <= MOST_CHANNELS:
-        raise FlumecastError(f"{path} has {len(channels)} columns that vary; a model takes 1 to {MOST_CHANNELS}.")
-    return tuple(channels)

@@ -17,6 +17,7 @@ from flumecast_offline.probes.kinds.options import (
     KingsLaw,
     PresetChoice,
 )
+from flumecast_offline.quantities.options import MOST_OUTPUTS, OutputDefinition
 
 FOR_ONE_KIND = ("instrument", "probe_measures", "kings_law", "density")  # which several kinds cannot share
 # Those that tell of more than a perfect probe with its noise and rate.
@@ -29,8 +30,12 @@ class SignalOptions(Seeded):
     history: bool = True  # a method that can may read earlier samples
     lead: NonNegativeFloat = 0  # how long after the newest sample the field lies
     freestream: PositiveFloat | None = None  # the recording's speed; adds a channel for today's
-    probe_logs: tuple[Path, ...] = ()  # one a recording
+    probe_logs: tuple[Path, ...] = ()  # one a recording, or as many for each
     log_channels: tuple[str, ...] = ()  # the logs' columns that the model reads; by default, all that vary
+    inputs: tuple[str, ...] = ()  # the logs' columns that are known, and not sensed
+    plan: bool = False  # the inputs that are planned over the `lead` will be fed too
+    predict: tuple[str, ...] = ()  # the logs' columns to learn as outputs
+    outputs: tuple[OutputDefinition, ...] = ()
     clock_offset: float | None = None  # log time less PIV time
     log: LogOptions = LogOptions()
 
@@ -50,9 +55,9 @@ class SignalOptions(Seeded):
 
     @model_validator(mode="after")
     def _instruments_agree(self) -> Self:
-        if self.log_channels and not self.probe_logs:
-            raise ValueError("`log_channels=` picks columns of `probe_logs=`")
-        if self.probe_logs and self.describes_instruments:
+        if self.log_channels and not self.has_logged_instruments:
+            raise ValueError("`log_channels=` picks columns of `probe_logs=`, where no probes are placed or installed")
+        if self.has_logged_instruments and self.describes_instruments:
             raise ValueError("`probe_logs=` shows the instruments as they are, so they cannot be described beside it")
         for option in FOR_ONE_KIND:
             if self.instruments and getattr(self, option):
@@ -69,6 +74,33 @@ class SignalOptions(Seeded):
                     "Leave it out, and the model takes the fastest instrument's rate"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _quantities_agree(self) -> Self:
+        if self.reads_logged_quantities and not self.probe_logs:
+            raise ValueError("`inputs=` and `predict=` name columns of `probe_logs=`")
+        if self.plan and not (self.inputs and self.lead):
+            raise ValueError("`plan=True` is for `inputs=` over a `lead=`; give both")
+        if self.plan and self.freestream:
+            raise ValueError("`plan=True` cannot follow another speed, so it does not go with `freestream=`")
+        if len(self.output_definitions) > MOST_OUTPUTS:
+            raise ValueError(f"there are {len(self.output_definitions)} outputs; a model takes up to {MOST_OUTPUTS}")
+        return self
+
+    @property
+    def output_definitions(self) -> tuple[OutputDefinition, ...]:
+        """Those of `predict`, then the others."""
+        return (*(OutputDefinition(name=name, quantity="column") for name in self.predict), *self.outputs)
+
+    @property
+    def reads_logged_quantities(self) -> bool:
+        """Whether any input or output is a column of the logs."""
+        return bool(self.inputs) or any(definition.is_logged for definition in self.output_definitions)
+
+    @property
+    def has_logged_instruments(self) -> bool:
+        """Whether the model reads the instruments of its logs, and no probes of the frames."""
+        return bool(self.probe_logs)
 
     @property
     def describes_instruments(self) -> bool:

@@ -132,6 +132,8 @@ def _require_trainable(recordings: Sequence[Recording], recipe: Recipe) -> None:
     """What `train` would refuse of the answer."""
     if recipe.probe_rate and recordings[0].time_unit is None:
         raise FlumecastError("`probe_rate=` needs the PIV's own rate, which the data does not state. Give `rate=`.")
+    if recipe.inputs or recipe.output_definitions:
+        raise FlumecastError("A study compares fields from probes alone. Inputs and outputs are for `flumecast train`.")
     for name, given in (("condition labels", recipe.conditions), ("probe logs", recipe.probe_logs)):
         if given and len(given) != len(recordings):
             raise FlumecastError(f"There are {len(given)} {name} for {len(recordings)} recordings; give one each.")

@@ -29,6 +29,21 @@ class Frame:
     data: Floats  # of `hello.shape`
     hello: Hello = field(repr=False)
 
+    @property
+    def outputs(self) -> dict[str, float]:
+        """Each output by its name, with `reply="outputs"`."""
+        return self._by_output(0)
+
+    @property
+    def output_uncertainty(self) -> dict[str, float]:
+        """The standard deviation of each one's error."""
+        return self._by_output(1)
+
+    def _by_output(self, row: int) -> dict[str, float]:
+        if self.hello.reply != "outputs":
+            raise FlumecastError('A frame has outputs only with reply="outputs".')
+        return dict(zip((output.name for output in self.hello.outputs), self.data[row].tolist(), strict=True))
+
     @classmethod
     def parse(cls, message: bytes, hello: Hello) -> Frame:
         """The frame in a binary message, on the connection that began with `hello`."""
@@ -71,5 +86,7 @@ def decode(model: Model, frames: Sequence[Frame]) -> Floats:
         doubt=np.zeros(len(frames), np.uint8),
         widening=np.ones(len(frames), np.float32),
         speed_error=np.zeros(len(frames), np.float32),
+        outputs=np.zeros((len(frames), 0), np.float32),
+        output_uncertainty=np.zeros((len(frames), 0), np.float32),
     )
     return model.decode(estimates)

@@ -109,7 +109,7 @@ class Link:
     async def receive(self, timeout: float | None = None) -> Frame:
         """The next frame. Raises TimeoutError after `timeout` seconds, or `SampleRefused` in that sample's turn."""
         if self.hello.reply == "ack":
-            raise FlumecastError('No frames come with reply="ack". Ask for "field", "coefficients" or "points".')
+            raise FlumecastError('No frames come with reply="ack". Ask for "field", "outputs" or another reply.')
         await self._until(lambda: bool(self._frames or self._awaited.due_refusal()), timeout)
         refusal = self._awaited.due_refusal()
         if refusal and not (self._frames and self._frames[0].seq <= refusal.seq):

@@ -16,7 +16,7 @@ from flumecast.feed.scoring import ReplayScorer
 from flumecast.feed.sender import Sender
 from flumecast.instruments.sources.source import TICK
 from flumecast.instruments.track import Note
-from flumecast.model import Channel, Geometry, Model
+from flumecast.model import Channel, Geometry, Model, Role
 from flumecast.model.samples.times import frame_times, usual_step
 
 AWAITED_BLOCKS = 2  # sending pauses while more true fields than these wait for their frames
@@ -54,6 +54,9 @@ class FrameReplay:
     def __init__(self, recording: FieldSequence, model: Model, note: Note, respond: Respond | None = None) -> None:
         if difference := recording.grid.difference(model.grid):
             raise FlumecastError(f"{recording.name} does not fit the model: {difference}.")
+        if inputs := model.manifest.columns(Role.INPUT):
+            name = model.channels[inputs[0]].name
+            raise FlumecastError(f"The model takes {name} as known, which {recording.name} cannot show. Feed a log.")
         self.model = model
         self._recording = recording
         self._note = note

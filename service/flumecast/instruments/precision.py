@@ -20,7 +20,7 @@ class RoundingWatch:
         self._source = source
         self._channels = channels
         self._offsets = offsets
-        self._watched = np.array([channel.role.senses_flow for channel in channels])
+        self._watched = np.array([channel.role.is_sensing for channel in channels])
         self._origin = np.full(len(channels), np.nan)  # each one's first value, which keeps the sums exact
         self._count = np.zeros(len(channels))
         self._sums = np.zeros((2, len(channels)))  # of the values, and of their rounding errors

@@ -6,6 +6,7 @@ from flumecast.model.estimates import Doubt, Estimates, Event, Health, Status
 from flumecast.model.geometry.grid import Grid
 from flumecast.model.geometry.interface import Geometry
 from flumecast.model.model import Model, load
+from flumecast.model.output import Output
 from flumecast.model.streaming.stream import Stream
 from flumecast.model.trust.calibration import Calibration
 
@@ -20,6 +21,7 @@ __all__ = [
     "Health",
     "Manifest",
     "Model",
+    "Output",
     "Role",
     "Status",
     "Stream",

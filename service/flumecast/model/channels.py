@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from operator import not_
 from typing import Self
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from flumecast.frozen import Frozen
 from flumecast.model.instrument import PERFECT, Instrument
@@ -12,6 +13,7 @@ from flumecast.model.instrument import PERFECT, Instrument
 PROBE_COLUMNS = ("name", "probe", "component", "x", "y", "angle", "unit")  # of a table of probes
 _FREE_STREAM = "freestream"  # the `component` of that channel, and its name
 _SIGNAL = "signal"  # the `component` of a logged instrument
+_INPUT = "input"  # and of a known quantity, now or planned
 
 
 class Role(StrEnum):
@@ -20,11 +22,13 @@ class Role(StrEnum):
     PROBE = "probe"  # reads a component of the field at a known place
     LOGGED = "logged"  # an instrument that is known from its log alone
     FREE_STREAM = "free stream"  # today's speed, by which the others are rescaled
+    INPUT = "input"  # a quantity that is known and not sensed, such as an actuator's command; never set aside
+    PLAN = "plan"  # what an input is going to be
 
     @property
-    def senses_flow(self) -> bool:
-        """Whether the estimator reads it, and it is screened against the other such channels."""
-        return self is not Role.FREE_STREAM
+    def is_sensing(self) -> bool:
+        """Whether the estimator reads a window of its samples."""
+        return self not in (Role.FREE_STREAM, Role.PLAN)
 
 
 class Channel(Frozen):
@@ -32,13 +36,15 @@ class Channel(Frozen):
 
     name: str
     probe: str  # shared by the channels of one probe
-    component: str  # a component of the field, "freestream", or "signal" for a logged instrument
+    component: str  # a component of the field, "freestream", "input", or "signal" for a logged instrument
     x: float | None = None
     y: float | None = None
     angle: float | None = None  # degrees by which the probe's axes are turned from x towards y
     unit: str = ""
     speed_power: float = 1  # the reading grows as the free-stream speed to this power
     instrument: Instrument = Field(PERFECT, exclude_if=lambda instrument: instrument == PERFECT)
+    range: tuple[float, float] | None = Field(None, exclude_if=not_)  # of an input, in training
+    ahead: NonNegativeFloat = Field(0, exclude_if=not_)  # of a plan: how long after the sample it is for
 
     @classmethod
     def logged(cls, name: str, unit: str = "", speed_power: float = 1) -> Self:
@@ -50,6 +56,22 @@ class Channel(Frozen):
         """The channel that reads the free-stream speed."""
         return cls(name=_FREE_STREAM, probe=_FREE_STREAM, component=_FREE_STREAM, unit=unit)
 
+    @classmethod
+    def input(cls, name: str, range: tuple[float, float], unit: str = "", speed_power: float = 0) -> Self:
+        """The channel of a known quantity."""
+        return cls(name=name, probe=name, component=_INPUT, unit=unit, speed_power=speed_power, range=range)
+
+    def plan(self, lead: float, steps: int) -> list[Self]:
+        """The channels of what is planned for this input, evenly over the `lead`."""
+        return [
+            self.model_copy(update={"name": f"{self.name}_ahead{step}", "ahead": lead * step / steps})
+            for step in range(1, steps + 1)
+        ]
+
+    def describe_range(self) -> str:
+        """Such as "-5 to 20 deg"; "" unless it is an input."""
+        return f"{self.range[0]:.4g} to {self.range[1]:.4g} {self.unit}".strip() if self.range else ""
+
     @property
     def place(self) -> tuple[float, ...] | None:
         """Its coordinates, if it is a placed probe."""
@@ -60,6 +82,8 @@ class Channel(Frozen):
         """What it is for."""
         if self.place is not None:
             return Role.PROBE
+        if self.component == _INPUT:
+            return Role.PLAN if self.ahead else Role.INPUT
         return Role.FREE_STREAM if self.component == _FREE_STREAM else Role.LOGGED
 
 

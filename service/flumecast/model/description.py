@@ -22,4 +22,8 @@ def describe_model(name: str, manifest: Manifest) -> str:
         errors = ", ".join(f"{component} {score.error:.3f}" for component, score in scores.items())
         label = f" in {condition}" if len(manifest.scores) > 1 else ""
         lines.append(f"held-out error{label}: {errors}")
+    for condition, of_outputs in manifest.output_scores.items():
+        errors = ", ".join(f"{name} {score.error:.3f}" for name, score in of_outputs.items())
+        label = f" in {condition}" if len(manifest.scores) > 1 else ""
+        lines.append(f"held-out error of outputs{label}: {errors}")
     return "\n ".join(lines) + ">"

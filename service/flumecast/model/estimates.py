@@ -38,6 +38,7 @@ class Doubt(IntEnum):
     MISPLACED = 2  # they do not agree as they should: misplaced, turned, late or miscalibrated
     RATE = 3  # the samples are far closer or further apart than the model expects
     SPEED = 4  # the readings suggest another speed, which cannot be followed
+    INPUT = 5  # a known input is outside its training range
 
 
 def in_words(name: str) -> str:
@@ -65,6 +66,8 @@ class Estimates:
     doubt: Ints  # (frame,) uint8, a `Doubt`
     widening: Floats  # (frame,) float32, by which this frame and this rig multiply the usual error
     speed_error: Floats  # (frame,) float32, the standard deviation of `scale`, as a share of it
+    outputs: Floats  # (frame, output) float32, in the order of `Model.outputs`
+    output_uncertainty: Floats  # (frame, output) float32, the standard deviation of their errors
 
     def __len__(self) -> int:
         return len(self.t)

@@ -57,6 +57,7 @@ class Model:
 
     Attributes:
         channels: in feed order; each has `name`, `probe`, `component`, `x`, `y`, `unit` and `role`.
+        outputs: what it estimates beside the field; each has `name` and `unit`.
         components, x, y: the names and coordinates of a field's axes. `grid` has them with their units.
         rate, time_unit: the samples in a unit of time that it was trained for; None counts frames.
         conditions: the names of the flow conditions that it knows.
@@ -70,6 +71,7 @@ class Model:
         self.runtime = Runtime(bundle, engine)
         self.manifest = bundle.manifest
         self.channels = self.manifest.channels
+        self.outputs = self.manifest.outputs
         self.grid = self.manifest.grid
         self.components = self.grid.components
         self.rate = self.manifest.rate
@@ -125,6 +127,22 @@ class Model:
         """
         return self._fields(self.runtime.spread, samples, t)
 
+    @overload
+    def predict(self, samples: NDArray[Any] | Sequence[Any], t: ArrayLike | None = None) -> Floats: ...
+    @overload
+    def predict(self, samples: xr.Dataset | xr.DataArray, t: ArrayLike | None = None) -> xr.Dataset: ...
+    @overload
+    def predict(self, samples: pd.DataFrame, t: ArrayLike | None = None) -> xr.Dataset: ...
+    def predict(self, samples: Samples, t: ArrayLike | None = None) -> Floats | xr.Dataset:
+        """The outputs, with no field decoded: `(time, output)`, or from a table a Dataset with their uncertainties.
+
+        >>> model.predict(pandas.read_csv("probes.csv", index_col="time")).lift.plot()
+        """
+        if not self.outputs:
+            raise FlumecastError(f"The model {self.name} has no outputs. Train it with `predict=` or `outputs=`.")
+        estimates = self.estimate(samples, t)
+        return self._dataset(None, estimates, samples, t) if is_labelled(samples) else estimates.outputs
+
     def reconstruct_points(
         self, x: ArrayLike, y: ArrayLike, components: Sequence[str], values: ArrayLike, condition: int | str = 0
     ) -> Floats:
@@ -173,6 +191,7 @@ class Model:
         """The samples that perfect probes would give in `fields`. A free-stream channel reads the training speed.
 
         An array `(time, component, y, x)` gives `(time, channel)`, and a Dataset gives one with a variable a channel.
+        A field does not show an input, which is left NaN.
 
         >>> rehearsal = model.reconstruct(model.read_channels(dataset))
         """
@@ -231,8 +250,11 @@ class Model:
     ) -> Floats | xr.Dataset:
         estimates = self.estimate(samples, t)
         fields = decode(estimates)
-        if not is_labelled(samples):
-            return fields
+        return self._dataset(fields, estimates, samples, t) if is_labelled(samples) else fields
+
+    def _dataset(
+        self, fields: Floats | None, estimates: Estimates, samples: Samples, t: ArrayLike | None
+    ) -> xr.Dataset:
         dataset = field_dataset(self.manifest, fields, estimates, table_clock(samples) if t is None else None)
         return dataset.assign_attrs(model=self.name, model_digest=self.digest)
 

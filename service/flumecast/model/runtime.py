@@ -1,6 +1,7 @@
 """A bundle's graphs at work, on plain arrays: what the server and the trainer need beyond `Model`."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from flumecast.model.inference.condition import Condition
 from flumecast.model.inference.engine import Engine
 from flumecast.model.inference.gaussian import by_mask
 from flumecast.model.sensing import ChannelReader, Laws
+from flumecast.model.streaming.commands import Commands
 from flumecast.model.streaming.stream import Stream
 from flumecast.model.streaming.window import window
 
@@ -33,11 +35,12 @@ class Runtime:
         self.window = window(manifest, watches_rig, manifest.rules.most_suspects)
         self.calm_window = window(manifest, watches_rig, suspects=1)  # enough for as long as `Stream.calm` holds
         self.laws = Laws(manifest.channels)
+        self._commands = Commands(manifest) if manifest.columns(Role.INPUT) else None
         self._manifest = manifest
 
     def stream(self, report: bool = True) -> Stream:
         """A fresh stream. Without `report` it gives no events, and spends nothing on their causes."""
-        return Stream(self._manifest, self.conditions, self.laws, report)
+        return Stream(self._manifest, self.conditions, self.laws, self._commands, report)
 
     def decode(self, estimates: Estimates) -> Floats:
         """Fields `(frame, *shape)`."""
@@ -97,9 +100,13 @@ class Runtime:
         return self.whole_samples(self.sense(fields))
 
     def sense(self, fields: Floats) -> Floats:
-        """What the sensing channels read in fields, flat or not, before any law."""
-        reader = ChannelReader(self.geometry, self._manifest.sensing_channels, self.fluid)
-        return reader.read(fields.reshape(len(fields), self.geometry.size)[:, reader.cells])
+        """What the sensing channels read in fields, flat or not, before any law. A field does not show an input."""
+        channels = self._manifest.sensing_channels
+        is_probe = np.array([channel.role is not Role.INPUT for channel in channels])
+        reader = ChannelReader(self.geometry, list(compress(channels, is_probe)), self.fluid)
+        sensed = np.full((len(fields), len(channels)), np.nan)
+        sensed[:, is_probe] = reader.read(fields.reshape(len(fields), self.geometry.size)[:, reader.cells])
+        return sensed
 
     @property
     def fluid(self) -> Bools:
@@ -107,8 +114,11 @@ class Runtime:
         return np.asarray(np.logical_and.reduce([condition.decoder.fluid for condition in self.conditions]))
 
     def whole_samples(self, sensed: Floats, speed: float | None = None) -> Floats:
-        """Samples as they are fed, from what `sense` gives and a free-stream `speed`; by default the training one."""
-        samples = np.empty((len(sensed), len(self._manifest.channels)), np.float32)
+        """Samples as they are fed, from the sensing channels and a free-stream `speed`; by default the training one.
+
+        Any plan is missing.
+        """
+        samples = np.full((len(sensed), len(self._manifest.channels)), np.nan, np.float32)
         samples[:, self._manifest.sensing_columns] = sensed
         samples[:, self._manifest.columns(Role.FREE_STREAM)] = speed or self._manifest.freestream or np.nan
         return self.laws.readings(samples)

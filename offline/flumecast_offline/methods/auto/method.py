@@ -25,9 +25,6 @@ FEWEST_KEPT_MODES = 50  # fewer would hardly speed a frame up, and sensors that 
 FEWEST_NETWORK_EXAMPLES = 300  # with fewer, the validation block could not tell a gain from chance
 NETWORK_VALIDATION = 0.15  # the last share of the examples, on which the network must prove itself
 WORTH_A_NETWORK = 0.985  # in square error: it slows every sample
-EPOCHS = 120
-FEWEST_STEPS = 500  # so that a short recording still converges
-MOST_STEPS = 6000  # so that a long one trains in about the time of its POD
 ENSEMBLE = 3  # networks are averaged, since each learns different accidents of the recording
 
 
@@ -105,7 +102,7 @@ class Auto(Method):
         )
 
     def _train_network(self, fit: Fit, rows: slice, member: int) -> Layers:
-        from flumecast_offline.methods.auto.network import BATCH, train_residual  # JAX takes a second to import
+        from flumecast_offline.methods.auto.network import train_residual  # JAX takes a second to import
 
         inputs = fit.examples.inputs[rows]
         return train_residual(
@@ -114,7 +111,7 @@ class Auto(Method):
             targets=fit.targets[rows],
             gain=_gain(fit, rows),
             covariance=covariance(inputs, fit.noise_variance),
-            steps=round(self.options.effort * np.clip(EPOCHS * len(inputs) / BATCH, FEWEST_STEPS, MOST_STEPS)),
+            effort=self.options.effort,
             random=np.random.default_rng([self.options.seed, member]),
         )
 

@@ -22,6 +22,9 @@ from flumecast_offline.probes.examples import Examples
 
 WIDTH = 384  # of both hidden layers; every live sample pays for it
 BATCH = 256
+EPOCHS = 120
+FEWEST_STEPS = 500  # so that a short recording still converges
+MOST_STEPS = 6000  # so that a long one trains in about the time of its POD
 LEARNING_RATE = 2.5e-3  # at its peak
 WARM_UP = 5  # steps in each hundred, over which the rate rises, so that Adam's first steps do no harm
 STEPS_A_CALL = 100  # one step is about as quick as a call into JAX
@@ -68,8 +71,9 @@ def train_residual(
     targets: Floats,
     gain: Floats,
     covariance: Floats,
-    steps: int,
+    effort: float,
     random: np.random.Generator,
+    width: int = WIDTH,
 ) -> Layers:
     """Layers from standardised inputs and their `absent` flags to corrections of `inputs @ gain`, for these `rows`."""
     inputs = examples.inputs[rows]
@@ -78,11 +82,12 @@ def train_residual(
     summary = _absence_summary(len(examples.lags), examples.n_channels)
     imputers, absent = draw_damages(covariance, len(examples.lags), examples.n_channels, random)
     noise = NOISE_GAIN * examples.noise * random.standard_normal((DRAWS, n_inputs))
-    layers = _first_layers([n_inputs + summary.shape[1], WIDTH, WIDTH, targets.shape[1]], random)
-    dropout = (random.random((DRAWS, WIDTH)) > DROPOUT) / (1 - DROPOUT)
+    layers = _first_layers([n_inputs + summary.shape[1], width, width, targets.shape[1]], random)
+    dropout = (random.random((DRAWS, width)) > DROPOUT) / (1 - DROPOUT)
     arrays = _stretched(examples, rows), targets / unit, gain / unit, noise, imputers, absent @ summary, dropout
     material = _Material(*(jnp.asarray(array, jnp.float32) for array in arrays))
 
+    steps = round(effort * np.clip(EPOCHS * len(inputs) / BATCH, FEWEST_STEPS, MOST_STEPS))
     (first, first_bias), middle, (last, last_bias) = _descend(layers, material, max(1, steps // STEPS_A_CALL), random)
     first = np.vstack((first[:n_inputs], summary @ first[n_inputs:]))
     return (first, first_bias), middle, (last * unit, last_bias * unit)

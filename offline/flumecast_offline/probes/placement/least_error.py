@@ -2,6 +2,7 @@
 
 It counts probe noise, the modes left out and, in a time-resolved flow, what a probe's recent past tells. Of a
 described instrument it counts what it measures, its volume and its timing, and takes its tolerance for more noise.
+Known inputs count as probes that are there already.
 """
 
 from collections.abc import Sequence
@@ -9,18 +10,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from flumecast.arrays import Floats, Ints
+from flumecast.errors import FlumecastError, listing
 from flumecast.model import Channel
 from flumecast.model.bundle.rules import RULES
 from flumecast.model.inference.trail import read_at
 from flumecast_offline.bases.basis import Basis
+from flumecast_offline.data.regions import covered
 from flumecast_offline.flows.flow import Flow
+from flumecast_offline.probes.log_columns import matching_column
 from flumecast_offline.probes.placement.naming import count_channels
 from flumecast_offline.probes.placement.options import PlacementOptions
 from flumecast_offline.probes.placement.posterior import Posterior
-from flumecast_offline.probes.placement.readings import described_readings, perfect_readings
+from flumecast_offline.probes.placement.readings import described_readings, perfect_readings, standardised, with_inputs
 from flumecast_offline.probes.placement.search import GreedySearch, most_gain
 from flumecast_offline.probes.placement.sites import Sites
-from flumecast_offline.probes.placement.sites.regions import covered
 from flumecast_offline.probes.signals import LEAST_BRIDGE, MOST_INPUTS, PRESENT
 
 MOST_SITES = 12_000  # a random sample of a finer grid loses little, since neighbours tell the same
@@ -76,17 +79,20 @@ class _FlowAtSites:
             readings = described_readings(flow, basis, sites, installed)
         else:
             readings = perfect_readings(flow, basis, sites, installed, flow.probe_noise(options.noise))
+        if flow.inputs:
+            readings = with_inputs(readings, flow, options.lead if options.plan else 0)
         self.rows = readings.rows
         self.noise = readings.noise
 
         times = flow.times[: flow.n_fitted]
         wanted = times[:, None] - options.lead - lags
-        history, seen = read_at(times, readings.state, wanted, LEAST_BRIDGE * flow.timescale.step, RULES)
-        coefficients = basis.coefficients.astype(np.float64)
-        target = coefficients @ _focusing(flow, basis, options) if options.rig.focus else coefficients
-        complete = seen.all(1)
+        history, _ = read_at(times, readings.state, wanted, LEAST_BRIDGE * flow.timescale.step, RULES)
+        target = _target(flow, basis, options)
+        complete = np.isfinite(history).all((1, 2)) & np.isfinite(target).all(1)
+        if not complete.any():
+            raise FlumecastError("No frame has all its inputs and outputs in the probe log, so no probe can be placed.")
         self.posterior = Posterior(history[complete], target[complete], self.rows, self.noise)
-        if installed:
+        if len(readings.installed_rows):
             self.posterior.add(INSTALLED, readings.installed_rows, readings.installed_noise)
 
 
@@ -108,6 +114,19 @@ class _LeastError:
     def remove(self, site: int) -> None:
         for flow in self._flows:
             flow.posterior.remove(site)
+
+
+def _target(flow: Flow, basis: Basis, options: PlacementOptions) -> Floats:
+    """What the probes should tell, `(fitted frame, any)`: the field, or the outputs that are aimed at, alike."""
+    if not options.aim:
+        coefficients = basis.coefficients.astype(np.float64)
+        return coefficients @ _focusing(flow, basis, options) if options.rig.focus else coefficients
+    names = [output.name for output in flow.outputs.described] if flow.outputs else []
+    found = [matching_column(name, names) for name in options.aim]
+    if None in found or not flow.outputs:
+        unknown = options.aim[found.index(None)]
+        raise FlumecastError(f"`aim=` names {unknown!r}, but the outputs are {listing(names) or 'none'}.")
+    return standardised(flow.outputs.values[: flow.n_fitted].compress([name in found for name in names], 1))
 
 
 def _focusing(flow: Flow, basis: Basis, options: PlacementOptions) -> Floats:

@@ -2,19 +2,17 @@
 
 from numbers import Real
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from flumecast.errors import listing
 from flumecast.frozen import Frozen
+from flumecast_offline.data.regions import Region
 from flumecast_offline.probes.kinds.options import Kind
 from flumecast_offline.probes.options import MOST_CHANNELS, SignalOptions
 
 PlacementName = Literal["auto", "qdeim", "deim", "qr", "random"]
-Box = tuple[float, float, float, float]  # x0, x1, y0, y1
-Polygon = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]
-Region = Box | Polygon | Path  # a path names a mask, with one number a point
 
 
 class Installed(Frozen):
@@ -59,6 +57,7 @@ class PlacementOptions(SignalOptions):
     channels: int | None = Field(None, ge=0, le=MOST_CHANNELS)  # single numbers to place
     probes: int | None = Field(None, ge=0, le=MOST_CHANNELS)  # or points that each measure every component
     placement: PlacementName = "auto"
+    aim: tuple[str, ...] = ()  # the outputs that the probes are placed for, instead of the field
     rig: Rig = Rig()
 
     @model_validator(mode="after")
@@ -69,6 +68,8 @@ class PlacementOptions(SignalOptions):
             raise ValueError("`budget=` needs a `cost=` map")
         if self.rig.focus and self.places_probes and self.placement != "auto":
             raise ValueError(f'{self.placement} cannot weigh a `focus=` region: use `placement="auto"`')
+        if self.aim and (self.placement != "auto" or self.rig.focus):
+            raise ValueError('`aim=` needs `placement="auto"`, and no `focus=`')
         return self
 
     @model_validator(mode="after")
@@ -110,6 +111,11 @@ class PlacementOptions(SignalOptions):
     def places_probes(self) -> bool:
         """Whether any new ones are asked for."""
         return any(self.counts)
+
+    @property
+    def has_logged_instruments(self) -> bool:
+        """Beside placed or installed probes, a log gives only inputs and outputs."""
+        return bool(self.probe_logs) and not (self.places_probes or self.rig.installed)
 
     @property
     def placement_needs_one_basis(self) -> bool:

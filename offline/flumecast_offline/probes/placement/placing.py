@@ -9,6 +9,7 @@ from flumecast.errors import FlumecastError
 from flumecast.model import Channel
 from flumecast.model.sensing import channel_weights, read_cells, require_in_flow
 from flumecast_offline.bases.basis import Basis
+from flumecast_offline.data.regions import covered
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.placement.deim import Deim
 from flumecast_offline.probes.placement.kinds import probe_kinds
@@ -19,7 +20,6 @@ from flumecast_offline.probes.placement.options import PlacementOptions
 from flumecast_offline.probes.placement.pivoted import Pivoted
 from flumecast_offline.probes.placement.search import Criterion, GreedySearch, most_gain
 from flumecast_offline.probes.placement.sites import NO_CELL, Sites, find_sites
-from flumecast_offline.probes.placement.sites.regions import covered
 
 
 def pod_modes_for_placing(options: PlacementOptions, n_channels: int) -> int:

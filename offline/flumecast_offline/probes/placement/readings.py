@@ -1,9 +1,10 @@
 """What every site and installed channel reads of one flow, as the linear model in which `auto` places probes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from flumecast.arrays import Floats
 from flumecast.model import Channel
@@ -14,6 +15,7 @@ from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.placement.linearised import LinearisedFlow, SensorGroups, channel_sensors, site_sensors
 from flumecast_offline.probes.placement.sites import Sites
 from flumecast_offline.probes.response import respond
+from flumecast_offline.probes.signals import Signals
 
 DOUBT = 14  # over the frames, the share of the mean variance that counts as noise: few frames show chance correlations
 
@@ -65,6 +67,26 @@ def described_readings(flow: Flow, basis: Basis, sites: Sites, installed: Sequen
         installed_rows=rows(in_rig, len(installed)),
         installed_noise=noise(in_rig, len(installed)),
     )
+
+
+def with_inputs(readings: Readings, flow: Flow, planned: float) -> Readings:
+    """With the flow's known inputs in the state, and an installed channel for each. They are known `planned` ahead."""
+    assert flow.inputs
+    ahead = Signals(flow.times, flow.inputs.values, flow.timescale.step).at(flow.times[: flow.n_fitted] + planned)
+    count = ahead.shape[1]
+    return replace(
+        readings,
+        state=np.hstack((readings.state, standardised(ahead))),
+        rows=np.pad(readings.rows, ((0, 0), (0, 0), (0, count))),
+        installed_rows=block_diag(readings.installed_rows.reshape(-1, readings.state.shape[1]), np.eye(count)),
+        installed_noise=np.append(readings.installed_noise, np.full(count, DOUBT / flow.n_fitted)),
+    )
+
+
+def standardised(values: Floats) -> Floats:
+    """Each column of `values` `(frame, any)` with a mean of 0 and, if it varies, a deviation of 1."""
+    known = np.ma.masked_invalid(values)
+    return np.asarray((values - known.mean(0).filled(0)) / np.ma.masked_equal(known.std(0), 0).filled(1))
 
 
 def _doubt(flow: Flow, basis: Basis) -> float:

@@ -10,9 +10,10 @@ from flumecast.analysis.pages.contents import Report, ReportFigure, ReportItem, 
 from flumecast.model import Model
 from flumecast_offline.evaluation.evaluation import Evaluation
 from flumecast_offline.report.evaluation import tables, verdict, views
+from flumecast_offline.report.evaluation.outputs import output_items
 from flumecast_offline.report.tables import channel_table
 
-EVALUATION = ReportKind("flumecast evaluate", ("scores", "coverage", "status", "health", "probes", "frames"))
+EVALUATION = ReportKind("flumecast evaluate", ("scores", "outputs", "coverage", "status", "health", "probes", "frames"))
 SHOWN_DIGEST = 12  # characters, enough to tell models apart
 
 
@@ -23,6 +24,8 @@ def evaluation_report(model: Model, evaluations: Sequence[Evaluation]) -> Report
     with report_look():
         opening = [tables.score_table(model, labelled), *_probes(model, evaluations[0].condition)]
         sections = {f"Error in {label}": _error(model, evaluation) for label, evaluation in labelled.items()}
+        if model.outputs:
+            sections["Outputs"] = output_items(model, labelled)
         sections["Uncertainty"] = _uncertainty(labelled)
         sections["Status"] = [tables.status_table(model, labelled), tables.health_table(model, labelled)]
         sections["Data"] = _data(model, labelled, notes)

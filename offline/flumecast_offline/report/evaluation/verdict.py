@@ -36,11 +36,12 @@ def in_short(model: Model, evaluation: Evaluation) -> str:
         error += f" as condition {model.conditions[evaluation.condition]}"
     if model.manifest.lead:
         error += f", {model.manifest.lead:g} {model.time_unit or 'frames'} ahead"
+    of_outputs = ", ".join(f"{name} {score.error:.3f}" for name, score in evaluation.scores.outputs.items())
     return (
         f"{error} on {describe_frames(evaluation.playback.frames)}. "
         f"The 95% band holds {band_share(evaluation):.1%} of the values, "
         f"and {status_share(evaluation, Status.OK):.1%} of the frames have status ok."
-    )
+    ) + (of_outputs and f" Errors of the outputs: {of_outputs}.")
 
 
 def doubts(evaluation: Evaluation) -> list[str]:

@@ -28,7 +28,7 @@ def error_in_time(model: Model, evaluation: Evaluation) -> Figure:
     """Each frame's error beside the stated one, with a tick under the frames whose status is a warning."""
     figure, ((axes,),) = charts.chart_panels(1, 1, height=2.9)
     figure.set_figwidth(charts.PAGE_WIDTH)
-    t, errors, stated, instant_errors = _broken_at_gaps(evaluation.times, evaluation.breakdown.by_frame())
+    t, errors, stated, instant_errors = broken_at_gaps(evaluation.times, evaluation.breakdown.by_frame())
     marker = "." if len(t) < FEW_FRAMES else ""
     axes.plot(t, errors, color=charts.BLUE, linewidth=1.2, label="error", zorder=3, marker=marker)
     if model.manifest.memory.has_history:
@@ -40,13 +40,17 @@ def error_in_time(model: Model, evaluation: Evaluation) -> Figure:
             baseline = np.zeros(len(flagged))
             label = in_words(status.name)
             axes.plot(flagged, baseline, "|", markersize=12, color=colour, label=label, rasterized=True)
-    time_label = "frame" if evaluation.time_unit is None else axis_label("t", evaluation.time_unit)
-    axes.set(xlabel=time_label, ylabel="error", ylim=(0, None), xmargin=0)
+    axes.set(xlabel=time_label(evaluation), ylabel="error", ylim=(0, None), xmargin=0)
     charts.legend_below(figure)
     return figure
 
 
-def _broken_at_gaps(t: Floats, series: Floats) -> Floats:
+def time_label(evaluation: Evaluation) -> str:
+    """Of an axis of its times."""
+    return "frame" if evaluation.time_unit is None else axis_label("t", evaluation.time_unit)
+
+
+def broken_at_gaps(t: Floats, series: Floats) -> Floats:
     """`t` above `series` `(any, frame)`, with NaN in each long gap, so that no line crosses frames left out."""
     gaps = np.flatnonzero(np.diff(t) > SHOWN_GAP * frame_step(t)) + 1
     return np.insert(np.vstack((t, series)), gaps, np.nan, 1)

@@ -46,8 +46,16 @@ FLAGS: dict[str, tuple[Any, str, str]] = {
     "kings_law": (str, "A,B,n", "A hot film's calibration, E^2 = A + B U^n. With it, feed volts; without, velocities."),
     "density": (float, "KG/M3", "The fluid's. With it, feed a Pitot tube in Pa; without, as velocities."),
     "lead": (float, "T", "Estimate the field this far ahead, in the data's time unit."),
-    "probe_log": (list[Path], "LOG", "Train on the instruments in this log, recorded with the PIV. One a recording."),
+    "probe_log": (list[Path], "LOG", "Instruments, inputs or outputs that were logged with the PIV. One a recording."),
     "log_channels": (list[str], "A,B,...", "The columns of the probe log to use. Default: all that vary."),
+    "input": (
+        list[str],
+        "COLUMN",
+        "A column of the log that is known, such as an actuator's command. May be repeated.",
+    ),
+    "plan": (bool, "", "With --lead, take the inputs that are planned over that time too."),
+    "predict": (list[str], "COLUMN", "A column of the log to learn as an output, such as lift. May be repeated."),
+    "aim": (list[str], "OUTPUT", "Place the probes for this output instead of the field. May be repeated."),
     "clock_offset": (float, "T", "Log time less PIV time. Default: 0 if the clocks overlap, else estimated."),
     "freestream": (float, "U", "The recording's free-stream speed; adds a channel that rescales for another."),
     "condition": (list[str], "NAME", "Label the recordings, in order, to train several conditions."),
@@ -65,7 +73,7 @@ FLAGS: dict[str, tuple[Any, str, str]] = {
     "measure": (list[str], "u,v", "The components that a probe measures. Default: all."),
 }
 _KIND = "kind="  # before an installed probe's
-_PLURALS = {"probe_log": "probe_logs", "condition": "conditions"}
+_PLURALS = {"probe_log": "probe_logs", "condition": "conditions", "input": "inputs"}
 
 
 def with_recipe_flags(*left_out: str) -> Callable[[Command], Command]:

@@ -1,6 +1,7 @@
 """`flumecast feed`."""
 
 import math
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from flumecast.cli.feed.session import Destination, FeedSession
 from flumecast.errors import FlumecastError
 from flumecast.feed.live import LiveFeed
 from flumecast.feed.logs import feed_logs
+from flumecast.feed.output_lines import open_outlet
 from flumecast.feed.pacing import Pace
 from flumecast.feed.sender import NotThisRun
 from flumecast.field_options import ReadOptions
@@ -29,6 +31,7 @@ SOURCES = (
     "Live lines: - (standard input), tail:FILE, serial:DEVICE@BAUD, tcp:PORT, udp:PORT; several are merged. "
     "Or probe logs to replay. Or a PIV recording, to replay as the model's probes would see it."
 )
+OUTPUTS = "Return the model's outputs as text, a line a sample: to programs that connect by TCP, or to one by UDP."
 
 
 @with_log_options
@@ -45,6 +48,7 @@ def command(
     noise: Annotated[float, Option(min=0, help="Noise to add to a recording's samples, in its units.")] = 0,
     clock: Annotated[ClockChoice, Option(help="Time live lines by their own times, or as they arrive.")] = "auto",
     stop_after_idle: Annotated[float | None, Option(min=0, help="End after this many seconds without a line.")] = None,
+    outputs: Annotated[str | None, Option(metavar="tcp:PORT|udp:HOST:PORT", help=OUTPUTS)] = None,
     spool: Annotated[
         Path, Option(envvar="FLUMECAST_SPOOL", help="The folder for samples that the server has not acknowledged.")
     ] = SPOOL,
@@ -65,7 +69,6 @@ def command(
     recording = open_recording(paths, read) if paths else None
     if recording is None:
         log = _with_rate_of(read, log, sources[0])
-    destination = Destination(url=url, run=run, model=model, token=token)
     correction = read_calibration(calibration)
 
     def feed(session: FeedSession) -> str:
@@ -83,15 +86,17 @@ def command(
                 feed_logs(sender, paths, log, tell, Pace.for_model(sender.feeder.hello, speed, hz))
         return ""
 
-    try:
-        with FeedSession(destination, spool, sources, read.frames) as session:
-            score = feed(session)
-    except NotThisRun:
-        if run:
-            raise
-        tell(f"Run {session.run} was fed from other data, so it ends here and a new one starts.")
-        with FeedSession(destination, spool, sources, read.frames) as session:
-            score = feed(session)
+    with open_outlet(outputs, tell) if outputs else nullcontext() as outlet:
+        destination = Destination(url=url, run=run, model=model, token=token, outlet=outlet)
+        try:
+            with FeedSession(destination, spool, sources, read.frames) as session:
+                score = feed(session)
+        except NotThisRun:
+            if run:
+                raise
+            tell(f"Run {session.run} was fed from other data, so it ends here and a new one starts.")
+            with FeedSession(destination, spool, sources, read.frames) as session:
+                score = feed(session)
     typer.echo(f"{session.outcome}{score} {session.losses}".strip() + ERASE_TO_LINE_END)
     if session.losses:
         raise typer.Exit(NOT_ALL_RECORDED)

@@ -4,7 +4,7 @@ import hashlib
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ from flumecast.cli.feed.remarks import RemarkHandler
 from flumecast.client import Feeder
 from flumecast.client.addressing import address
 from flumecast.errors import FlumecastError
+from flumecast.feed.output_lines import Outlet, relaying
 from flumecast.feed.sender import NotThisRun, Sender
 from flumecast.feed.spool.kept import report_losses, write_unsent
 from flumecast.feed.spool.spool import Spool
@@ -30,6 +31,7 @@ class Destination:
     run: str | None
     model: str | None
     token: str | None
+    outlet: Outlet | None = None  # for the outputs that come back
 
 
 class FeedSession:
@@ -95,7 +97,7 @@ class FeedSession:
             exclusive=True,
         )
         stop = StopRequest()
-        with self._unsent_saved_on_conflict(feeder, remarks), feeder, stop.listening():
+        with self._unsent_saved_on_conflict(feeder, remarks), feeder, self._relaying(feeder), stop.listening():
             self._begin(feeder.hello, had_unsent, is_repeatable)
             self._announce(feeder.hello, calibration)
             sender = Sender(feeder, spool, stop, tell)
@@ -113,6 +115,10 @@ class FeedSession:
             raise FlumecastError("No row of numbers came, so nothing was sent.")
         recorded = f"{max(0, sender.sent - remarks.n_refused):,} of them" if remarks.n_refused else "them"
         self.outcome = f"Sent {sender.sent:,} samples; run {self.run} has {recorded} on disk."
+
+    def _relaying(self, feeder: Feeder) -> AbstractContextManager[None]:
+        to = self.destination
+        return relaying(feeder, to.url, to.token, to.outlet, tell) if to.outlet else nullcontext()
 
     def _unfinished_run(self) -> str:
         return self._unfinished.read_text("utf-8") if self._unfinished and self._unfinished.exists() else ""

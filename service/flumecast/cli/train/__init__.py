@@ -52,6 +52,8 @@ def command(
     ).manifest
     console.print(_summary(manifest))
     console.print(_scores(manifest))
+    if manifest.outputs:
+        console.print(_output_scores(manifest))
     console.print("\nWhere to put the probes, in feed order:")
     console.print(channel_table(manifest))
     if has_kinds(manifest.channels):
@@ -85,4 +87,15 @@ def _scores(manifest: Manifest) -> Table:
             label = f"{condition}: {component}" if len(manifest.conditions) > 1 else component
             figures = [f"{getattr(score, name):.3f}" for name in headings]
             shown.add_row(label, *figures, f"{score.coverage:.1%}")
+    return shown
+
+
+def _output_scores(manifest: Manifest) -> Table:
+    shown = table("output", "error", "correlation", "r.m.s. error", "in 95% band")
+    units = {output.name: output.unit for output in manifest.outputs}
+    for condition, scores in manifest.output_scores.items():
+        for name, score in scores.items():
+            label = f"{condition}: {name}" if len(manifest.conditions) > 1 else name
+            size = f"{score.rms_error:.3g} {units[name]}".strip()
+            shown.add_row(label, f"{score.error:.3f}", f"{score.correlation:.3f}", size, f"{score.coverage:.1%}")
     return shown

@@ -18,7 +18,7 @@ def budget_report(manifest: Manifest, budget: dict[str, Any]) -> Iterator[str | 
     """`budget` is that of the model's provenance."""
     yield f"\nTolerance budget: the error that a fault adds. It joins the model's {budget['error']:.3f} in squares."
     yield _budget_table(manifest, budget)
-    if manifest.freestream:
+    if manifest.freestream or not manifest.scales_with_speed:
         return
     error_then = math.hypot(budget["error"], budget["speed"])
     finding = (

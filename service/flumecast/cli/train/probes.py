@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.table import Table
 
 from flumecast.cli.common.terminal import table
-from flumecast.model import Manifest
+from flumecast.model import Channel, Manifest
 from flumecast.model.bundle.folder import PROBE_TABLE
 from flumecast.model.instrument import Instrument, Law
 from flumecast_offline.export.probe_layout import has_kinds, measured
@@ -22,10 +22,14 @@ def channel_table(manifest: Manifest) -> Table:
         turned = f", turned {channel.angle:g} degrees" if channel.angle else ""
         kind = [channel.instrument.kind] if with_kinds else []
         place = [f"{coordinate:g}" for coordinate in channel.place or ()]
-        shown.add_row(channel.name, *kind, measured(channel) + turned, *place)
+        shown.add_row(channel.name, *kind, _known(channel) if channel.range else measured(channel) + turned, *place)
     if len(manifest.channels) > LISTED_CHANNELS:
         shown.add_row(f"{len(manifest.channels) - LISTED_CHANNELS} more in {PROBE_TABLE}")
     return shown
+
+
+def _known(channel: Channel) -> str:
+    return f"plan, {channel.ahead:.4g} ahead" if channel.ahead else f"input, {channel.describe_range()}"
 
 
 def describe_kinds(manifest: Manifest) -> Iterator[str]:

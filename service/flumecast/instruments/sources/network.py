@@ -17,7 +17,7 @@ _HTTP_REQUEST = re.compile(r"[A-Z]+ \S+ HTTP/\d")
 
 def read_tcp(place: str, note: Note) -> LineReader:
     """Listens at PORT or HOST:PORT. Programs may connect, leave and come back."""
-    family, address = _listening_address(place)
+    family, address = socket_address(place)
     with (
         socket.create_server(address, family=family) as server,
         closing(_TcpSenders(server, f"tcp:{place}", note)) as senders,
@@ -30,7 +30,7 @@ def read_tcp(place: str, note: Note) -> LineReader:
 
 def read_udp(place: str, note: Note) -> LineReader:
     """Listens at PORT or HOST:PORT. A datagram holds whole lines; the last needs no line end."""
-    family, address = _listening_address(place)
+    family, address = socket_address(place)
     with socket.socket(family, socket.SOCK_DGRAM) as receiver:
         receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, UDP_BUFFER_BYTES)
         receiver.bind(address)
@@ -44,7 +44,8 @@ def read_udp(place: str, note: Note) -> LineReader:
                 yield Portion()
 
 
-def _listening_address(place: str) -> tuple[socket.AddressFamily, tuple[str, int]]:
+def socket_address(place: str) -> tuple[socket.AddressFamily, tuple[str, int]]:
+    """Of PORT or HOST:PORT. The default host is this computer alone."""
     host, _, port = place.rpartition(":")
     if not (port.isascii() and port.isdigit() and int(port) < 2**16):
         raise FlumecastError(f"{port!r} is no port. Write PORT or HOST:PORT, with a port from 0 to 65535.")

@@ -21,6 +21,7 @@ MANIFEST = "manifest.json"
 PROBE_TABLE = "probes.csv"
 PROBE_PICTURE = "probes.png"
 SURROUNDINGS = "surroundings"  # the graph that only commissioning reads
+OUTPUTS = "outputs"  # the graph of a model that has any
 FOR_PEOPLE = (PROBE_TABLE, PROBE_PICTURE)  # not hashed, and not needed to run the model
 
 

@@ -1,5 +1,6 @@
 """manifest.json: all that a bundle says about itself."""
 
+from operator import not_
 from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, StringConstraints, model_validator
@@ -9,6 +10,7 @@ from flumecast.model.bundle.migrations import migrated
 from flumecast.model.bundle.rules import Rules
 from flumecast.model.channels import Channel, Role, repeated_name
 from flumecast.model.geometry.grid import Grid
+from flumecast.model.output import Output, OutputScore
 
 FORMAT = 2
 MOST_CONDITIONS = 255  # a frame names its condition in one byte
@@ -68,6 +70,8 @@ class Manifest(Frozen):
     network_tolerance: float | None = None  # the network is off once a larger share of its inputs is imputed
     freestream: PositiveFloat | None = None  # the training speed, if a channel reads today's
     scores: dict[str, dict[str, Score]] = Field(default_factory=dict)  # by condition, then component
+    outputs: tuple[Output, ...] = Field((), exclude_if=not_)
+    output_scores: dict[str, dict[str, OutputScore]] = Field(default_factory=dict, exclude_if=not_)  # likewise
     provenance: dict[str, JsonValue] = Field(default_factory=dict)
     files: dict[FileName, str] = Field(default_factory=dict)  # SHA-256 by name
 
@@ -82,6 +86,11 @@ class Manifest(Frozen):
             raise ValueError(f"two channels are named {name!r}")
         if len(self.columns(Role.FREE_STREAM)) != (self.freestream is not None):
             raise ValueError("a training speed goes with one free-stream channel")
+        plan = self.columns(Role.PLAN)
+        if plan and plan[0] != len(self.channels) - len(plan):
+            raise ValueError("the channels of a plan come last")
+        if not all(self.channels[column].range for column in self.columns(Role.INPUT)):
+            raise ValueError("an input has no range")
         return self
 
     def columns(self, role: Role) -> list[int]:
@@ -89,9 +98,15 @@ class Manifest(Frozen):
         return [column for column, channel in enumerate(self.channels) if channel.role is role]
 
     @property
+    def scales_with_speed(self) -> bool:
+        """Whether all its channels are velocities, and it is known how each output grows with the flow's speed."""
+        are_velocities = all(each.speed_power == 1 and each.role is not Role.INPUT for each in self.channels)
+        return are_velocities and all(output.speed_power is not None for output in self.outputs)
+
+    @property
     def sensing_columns(self) -> list[int]:
         """Where a sample holds the channels that the estimator reads."""
-        return [column for column, channel in enumerate(self.channels) if channel.role.senses_flow]
+        return [column for column, channel in enumerate(self.channels) if channel.role.is_sensing]
 
     @property
     def sensing_channels(self) -> list[Channel]:

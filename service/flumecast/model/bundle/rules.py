@@ -60,6 +60,7 @@ class Rules(Frozen):
     far_rate: NonNegativeFloat = 0  # a feed this many times slower than the model, and too slow for it, is degraded
     far_fast_rate: NonNegativeFloat = 0  # and one this many times faster, until its history is filled. 0: never
 
+    input_margin: NonNegativeFloat = 0.05  # of a known input's range, by which it may lie outside it
     surviving_share: Share  # of `l1`'s modes, in each round
 
 
@@ -101,5 +102,6 @@ RULES = Rules(
     speed_limit_deviations=2,  # it is less well known there than at the training speed, where the limit is three
     far_rate=4,  # a lost sample or two is no other rate
     far_fast_rate=200,  # few probes outrun PIV so far, and times in a larger unit mostly do
+    input_margin=0.05,  # a recording seldom holds the very limits of a command
     surviving_share=0.85,  # shrinking gently finds more of the true modes
 )

@@ -132,6 +132,17 @@ class RigSigns(TensorGroup):
 
 
 @dataclass(frozen=True)
+class OutputStatistics(TensorGroup):
+    """Only in a bundle with outputs. Variances are scaled so that 1.96 deviations hold 95% of the errors."""
+
+    output_mean: Floats  # (output,) in training
+    output_variance: Floats  # (output,) with every input present
+    output_network_variance: Floats  # (output,) added while the outputs' network is off
+    output_network_tolerance: Floats  # () it is off once a larger share of the inputs is imputed
+    output_gain: Floats  # (input, output), the linear part
+
+
+@dataclass(frozen=True)
 class SparseLibrary(TensorGroup):
     """Only in a bundle whose manifest has a `sparsity`."""
 

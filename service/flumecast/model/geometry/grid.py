@@ -39,6 +39,10 @@ class Grid(Geometry):
         x, y = np.meshgrid(self.x, self.y)
         return np.column_stack((x.ravel(), y.ravel()))
 
+    def weights(self) -> Floats:
+        """As in the trapezoidal rule."""
+        return np.outer(_widths(self.y), _widths(self.x)).ravel()
+
     def stencil(self, places: Floats, fluid: Bools) -> tuple[Ints, Floats]:
         """Bilinear, from four corners."""
         left, right, across = _bracket("x", self.x, places[:, 0])
@@ -75,6 +79,11 @@ class Grid(Geometry):
 
 def _cell(line: tuple[float, ...]) -> float:
     return (line[-1] - line[0]) / len(line)
+
+
+def _widths(line: tuple[float, ...]) -> Floats:
+    steps = np.diff(line, prepend=line[0], append=line[-1])
+    return np.asarray((steps[:-1] + steps[1:]) / 2)
 
 
 def _bracket(name: str, line: tuple[float, ...], places: Floats) -> tuple[Ints, Ints, Floats]:

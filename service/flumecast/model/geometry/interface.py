@@ -42,6 +42,10 @@ class Geometry(Frozen):
         """Where each point is, `(point, axis)`: x, then y."""
 
     @abstractmethod
+    def weights(self) -> Floats:
+        """The area that each point stands for, `(point,)`."""
+
+    @abstractmethod
     def stencil(self, places: Floats, fluid: Bools) -> tuple[Ints, Floats]:
         """Interpolation at `places` `(place, axis)`: points and their weights, both `(place, neighbour)`.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
-from flumecast.model.bundle.folder import Bundle
+from flumecast.model.bundle.folder import OUTPUTS, Bundle
 from flumecast.model.bundle.tensors import (
     AlarmLimits,
     Components,
@@ -14,6 +14,7 @@ from flumecast.model.bundle.tensors import (
     FieldStatistics,
     FrameErrors,
     InputStatistics,
+    OutputStatistics,
     RigSigns,
     SpikeLimits,
 )
@@ -22,6 +23,7 @@ from flumecast.model.inference.decoder import Decoder
 from flumecast.model.inference.engine import Engine, Graph
 from flumecast.model.inference.estimator import load_estimator
 from flumecast.model.inference.gaussian import Gaussian
+from flumecast.model.inference.outputs import OutputEstimator
 from flumecast.model.inference.residuals import ChannelResiduals
 from flumecast.model.inference.spikes import SpikeFinder
 from flumecast.model.inference.traits import TraitReader
@@ -61,6 +63,11 @@ class Condition:
         self._estimator = load_estimator(
             bundle.graph("estimator", index), self._centre, manifest.sparsity, tensors, manifest.rules
         )
+        self._outputs: OutputEstimator | None = None
+        self.output_statistics = OutputStatistics.pick(tensors) if manifest.outputs else None
+        if self.output_statistics:
+            graph = load_estimator(bundle.graph(OUTPUTS, index), self._centre, None, tensors, manifest.rules)
+            self._outputs = OutputEstimator(graph, self.output_statistics, self.gaussian)
         self._tail_freedom = manifest.rules.tail_freedom
         self._network_tolerance = manifest.network_tolerance or 0
 
@@ -83,6 +90,11 @@ class Condition:
         network_is_off = self._network_is_off(absent)
         coefficients = self._estimator(inputs * self._deviation, absent, ~network_is_off)
         return coefficients, self._usual_variance + added_variance + network_is_off * self._network_variance
+
+    def estimate_outputs(self, inputs: Floats, absent: Bools) -> tuple[Floats, Floats]:
+        """For a model that has outputs: them and the variance of their errors, both `(frame, output)`."""
+        assert self._outputs
+        return self._outputs(inputs * self._deviation, absent)
 
     @cached_property
     def mean_square(self) -> float:

@@ -11,6 +11,7 @@ from flumecast.labels import conversion
 from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.estimates import Estimates, Health, Status
 from flumecast.model.geometry.interface import Geometry
+from flumecast.model.output import UNCERTAINTY
 from flumecast.model.samples.numbers import as_numbers
 from flumecast.model.samples.reading import Column
 from flumecast.model.samples.times import FRAMES
@@ -53,15 +54,28 @@ def _flag_attributes(names: Iterable[str]) -> Attributes:
     return {"flag_values": np.arange(len(words), dtype=np.uint8), "flag_meanings": " ".join(words)}
 
 
-def field_dataset(manifest: Manifest, fields: Floats, estimates: Estimates, clock: Column | None) -> xr.Dataset:
-    """`fields` `(frame, *shape)` with how far each can be trusted, on the times of `clock` or else the estimates'."""
+def output_columns(manifest: Manifest, estimates: Estimates) -> dict[str, tuple[Floats, Attributes]]:
+    """Each output and its uncertainty, `(frame,)`, by the name that it has in a file or a Dataset."""
+    columns = {}
+    for index, output in enumerate(manifest.outputs):
+        unit = unit_attribute(output.unit)
+        of_error = {"long_name": f"standard deviation of the error of {output.name}"}
+        columns[output.name] = estimates.outputs[:, index], {"long_name": output.description or output.name} | unit
+        columns[output.name + UNCERTAINTY] = estimates.output_uncertainty[:, index], of_error | unit
+    return columns
+
+
+def field_dataset(manifest: Manifest, fields: Floats | None, estimates: Estimates, clock: Column | None) -> xr.Dataset:
+    """Any `fields` `(frame, *shape)`, the outputs, and how far to trust each, on `clock` or the estimates' times."""
     import xarray as xr
 
     geometry: Geometry = manifest.grid
     variables: dict[str, Any] = {
         name: (("time", *geometry.dimensions), fields[:, index], unit_attribute(geometry.units[index]))
         for index, name in enumerate(geometry.components)
+        if fields is not None
     }
+    variables |= {name: ("time", *column) for name, column in output_columns(manifest, estimates).items()}
     for name, attributes in trust_attributes(manifest).items():
         variables[name] = ("time", getattr(estimates, name), attributes)
     variables["health"] = (("time", "channel"), estimates.health, _flag_attributes(map(str.lower, Health.__members__)))
@@ -69,6 +83,7 @@ def field_dataset(manifest: Manifest, fields: Floats, estimates: Estimates, cloc
     coordinates: dict[str, Any] = {
         name: (dimension, values, unit_attribute(geometry.length_unit))
         for name, (dimension, values) in geometry.coordinates().items()
+        if fields is not None
     }
     coordinates["channel"] = [channel.name for channel in manifest.channels]
     if clock is None:

@@ -11,6 +11,7 @@ from flumecast.model.estimates import Health
 from flumecast.model.inference.condition import Condition
 from flumecast.model.inference.trail import Trail, read_at
 from flumecast.model.inference.traits import frame_widening
+from flumecast.model.streaming.commands import Commands
 from flumecast.model.streaming.free_stream import Rescaled, Rescaler
 from flumecast.model.streaming.recognition import Recogniser, under_each_condition
 from flumecast.model.trust.agreement import Agreement
@@ -30,6 +31,7 @@ class Inputs:
     condition: Ints  # (frame,)
     health: Ints  # (frame, channel)
     covered: Bools  # (frame, lag), whether the feed had a sample at that time
+    strays: Bools | None = None  # (frame, command), those outside their training range
     widening: Floats | None = None  # (frame,), the error that such a window gives, over the usual
     rig: RigVerdict | None = None
 
@@ -37,13 +39,19 @@ class Inputs:
 class InputBuilder:
     """Holds the recent samples of one run."""
 
-    def __init__(self, manifest: Manifest, conditions: Sequence[Condition], rescaler: Rescaler) -> None:
+    def __init__(
+        self, manifest: Manifest, conditions: Sequence[Condition], rescaler: Rescaler, commands: Commands | None
+    ) -> None:
         memory = manifest.memory
+        self._commands = commands
         self._rescaler = rescaler
         self._conditions = conditions
         self._memory = memory
         self._rules = manifest.rules
         self._n_channels = len(conditions[0].inputs.centre)
+        self._is_command = np.zeros(self._n_channels, bool)
+        if commands:
+            self._is_command[commands.columns] = True
         self._longest_interval = max(memory.bridge, memory.settle / self._rules.samples_a_window)
         self._screen = Screen(manifest, conditions) if manifest.screen else None
         span = memory.lags[-1] / self._rules.slowest + memory.bridge
@@ -60,10 +68,10 @@ class InputBuilder:
         """Whether no channel has been suspected yet."""
         return self._agreement.calm
 
-    def build(self, t: Floats, intervals: Floats, samples: Rescaled) -> tuple[Inputs, Floats]:
+    def build(self, t: Floats, intervals: Floats, samples: Rescaled, plan: Floats | None) -> tuple[Inputs, Floats]:
         """The inputs of the next frames, and each one's misfit."""
         weight = np.minimum(intervals, self._longest_interval) / self._memory.settle
-        inputs = self._with_history(t, samples)
+        inputs = self._with_history(t, samples, plan)
         if self._has_traits:
             self._read_traits(t, weight, samples, inputs)
         misfit, suspects = self._compare_channels(t, weight, inputs)
@@ -74,10 +82,15 @@ class InputBuilder:
                 misfit[suspects.any(1)] += 1  # the faulty channel stays in use, so the frame is out of range
         return inputs, misfit
 
-    def _with_history(self, t: Floats, samples: Rescaled) -> Inputs:
+    def _with_history(self, t: Floats, samples: Rescaled, plan: Floats | None) -> Inputs:
         health = self._screen.health(t, samples.values) if self._screen else missing(samples.values)
+        if self._commands:
+            health[:, self._commands.columns] = missing(samples.values[:, self._commands.columns])
         self._trail.extend(t, np.where(health, np.nan, samples.values))
         windows, covered = self._windows(t, samples.lags)
+        if self._commands and plan is not None:
+            self._commands.follow_plan(windows, t, self._trail, plan)
+        strays = self._commands.strays(windows) if self._commands else None
         readings = windows.reshape(len(t), -1)
         absent = np.isnan(readings)
         condition, standardised, added_variance = self._recogniser.recognise(t, readings, absent)
@@ -89,6 +102,7 @@ class InputBuilder:
             condition=condition,
             health=health,
             covered=covered,
+            strays=strays,
         )
         self._despike(inputs)
         return inputs
@@ -99,9 +113,8 @@ class InputBuilder:
     def _despike(self, inputs: Inputs) -> None:
         if not self._finds_spikes:
             return
-        (spikes,) = under_each_condition(
-            self._conditions, inputs.condition, _spikes, inputs.standardised, inputs.absent
-        )
+        exempt = inputs.absent | self._at_every_lag(self._is_command) if self._commands else inputs.absent
+        (spikes,) = under_each_condition(self._conditions, inputs.condition, _spikes, inputs.standardised, exempt)
         if spikes.any():
             inputs.health[spikes[:, : self._n_channels]] = Health.SPIKE
             inputs.absent |= spikes
@@ -153,7 +166,8 @@ class InputBuilder:
     def _terms(self, condition: Ints, standardised: Floats, absent: Bools, weight: Floats) -> Floats:
         residual, blame = under_each_condition(self._conditions, condition, _residuals, standardised)
         newest = slice(self._n_channels)
-        return frame_terms(standardised[:, newest], residual, blame, ~absent[:, newest], weight, self._rules)
+        judged = ~(absent[:, newest] | self._is_command)
+        return frame_terms(standardised[:, newest], residual, blame, judged, weight, self._rules)
 
     def _standardise(self, condition: Ints, readings: Floats, absent: Bools) -> tuple[Floats, Floats]:
         return under_each_condition(self._conditions, condition, Condition.standardise, readings, absent)

@@ -12,14 +12,16 @@ from threadpoolctl import ThreadpoolController
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model.bundle.manifest import Manifest
-from flumecast.model.estimates import Estimates, Event
+from flumecast.model.estimates import Doubt, Estimates, Event
 from flumecast.model.inference.condition import Condition
 from flumecast.model.samples.reading import Samples, timed_samples
 from flumecast.model.sensing import Laws
+from flumecast.model.streaming.commands import Commands
 from flumecast.model.streaming.free_stream import Rescaler
-from flumecast.model.streaming.inputs import InputBuilder
+from flumecast.model.streaming.inputs import InputBuilder, Inputs
 from flumecast.model.streaming.recognition import under_each_condition
 from flumecast.model.trust.events import Reporter
+from flumecast.model.trust.screening import missing
 from flumecast.model.trust.status import frame_status, rate_doubt, with_rejections
 
 INPUTS_A_STEP = 1 << 17  # so that a step's windows stay in the cache
@@ -34,12 +36,16 @@ class Stream:
     >>> field = model.decode(stream.push(samples[:1], t=[0.0]))
     """
 
-    def __init__(self, manifest: Manifest, conditions: Sequence[Condition], laws: Laws, report: bool) -> None:
+    def __init__(
+        self, manifest: Manifest, conditions: Sequence[Condition], laws: Laws, commands: Commands | None, report: bool
+    ) -> None:
         self._manifest = manifest
         self._conditions = conditions
         self._laws = laws
+        self._commands = commands
         self._rescaler = Rescaler(manifest)
-        self._builder = InputBuilder(manifest, conditions, self._rescaler)
+        self._builder = InputBuilder(manifest, conditions, self._rescaler, commands)
+        self._output_powers = np.array([output.speed_power or 0 for output in manifest.outputs])
         self._reporter = Reporter(manifest, conditions) if report else None
         self._last_t = -np.inf
         self._n_inputs = len(conditions[0].inputs.covariance)
@@ -90,11 +96,13 @@ class Stream:
             return [work(times[step], intervals[step], values[step]) for step in steps]
 
     def _remember(self, t: Floats, intervals: Floats, samples: Floats) -> None:
-        self._builder.build(t, intervals, self._rescaler.rescale(t, samples))
+        samples, plan = self._commands.split(samples) if self._commands else (samples, None)
+        self._builder.build(t, intervals, self._rescaler.rescale(t, samples), plan)
 
     def _estimate(self, t: Floats, intervals: Floats, samples: Floats) -> Estimates:
+        samples, plan = self._commands.split(samples) if self._commands else (samples, None)
         rescaled = self._rescaler.rescale(t, samples)
-        inputs, misfit = self._builder.build(t, intervals, rescaled)
+        inputs, misfit = self._builder.build(t, intervals, rescaled, plan)
         coefficients, variance = under_each_condition(
             self._conditions,
             inputs.condition,
@@ -103,8 +111,11 @@ class Stream:
             inputs.absent,
             inputs.added_variance,
         )
-        misfit = with_rejections(misfit, inputs.health, self._manifest.rules)
+        probe_health = np.delete(inputs.health, self._commands.columns, 1) if self._commands else inputs.health
+        misfit = with_rejections(misfit, probe_health, self._manifest.rules)
         health = self._rescaler.all_health(rescaled, inputs.health)
+        if plan is not None:
+            health = np.hstack((health, missing(plan)))
         earlier_lags = inputs.covered.shape[1] - 1
         history = (inputs.covered.sum(1) - 1) / earlier_lags if earlier_lags else np.ones(len(t))
 
@@ -120,14 +131,19 @@ class Stream:
         variance = variance * widening**2
         if inputs.rig:
             variance += speed_error**2 * np.array([each.mean_square for each in self._conditions])[inputs.condition]
+        if inputs.strays is not None:
+            is_stray = inputs.strays.any(1)
+            doubt[is_stray] = Doubt.INPUT
+            misfit[is_stray] += 1 + self._manifest.rules.input_margin
 
+        outputs, output_uncertainty = self._outputs(inputs, speed, widening, speed_error)
         scale = speed.astype(np.float32)
         estimates = Estimates(
             t=t,
             coefficients=coefficients * scale[:, None],
             condition=inputs.condition,
             scale=scale,
-            status=frame_status(misfit, health, inputs.health, doubt),
+            status=frame_status(misfit, health, probe_health, doubt),
             health=health,
             misfit=misfit.astype(np.float32),
             uncertainty=(speed * np.sqrt(variance)).astype(np.float32),
@@ -136,10 +152,25 @@ class Stream:
             doubt=doubt,
             widening=widening.astype(np.float32),
             speed_error=speed_error,
+            outputs=outputs,
+            output_uncertainty=output_uncertainty,
         )
         if self._reporter:
-            self._reporter.observe(estimates, rescaled.values, intervals)
+            self._reporter.observe(estimates, rescaled.values, intervals, inputs.strays)
         return estimates
+
+    def _outputs(self, inputs: Inputs, speed: Floats, widening: Floats, speed_error: Floats) -> tuple[Floats, Floats]:
+        """At the day's speed, with the standard deviations of their errors."""
+        if not len(self._output_powers):
+            nothing = np.empty((len(speed), 0), np.float32)
+            return nothing, nothing
+        values, variance = under_each_condition(
+            self._conditions, inputs.condition, Condition.estimate_outputs, inputs.standardised, inputs.absent
+        )
+        growth = speed[:, None] ** self._output_powers
+        of_speed = speed_error[:, None] * self._output_powers * values
+        deviation = np.hypot(np.sqrt(variance) * widening[:, None], of_speed)
+        return (growth * values).astype(np.float32), (growth * deviation).astype(np.float32)
 
 
 @cache

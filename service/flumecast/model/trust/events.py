@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from flumecast.arrays import Floats
+from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.manifest import Manifest
+from flumecast.model.channels import Role
 from flumecast.model.estimates import Doubt, Estimates, Event, Health, Status
 from flumecast.model.inference.condition import Condition
 from flumecast.model.trust.causes.inquiry import Inquiry
@@ -48,8 +50,11 @@ class Reporter:
         """The events since the last call."""
         return [self._events.popleft() for _ in range(len(self._events))]
 
-    def observe(self, frames: Estimates, values: Floats, intervals: Floats) -> None:
-        """`values` are the frames' sensing channels before screening; `intervals` are the times between them."""
+    def observe(self, frames: Estimates, values: Floats, intervals: Floats, strays: Bools | None) -> None:
+        """`values` are the frames' sensing channels before screening; `intervals` are the times between them.
+
+        `strays` `(frame, input)` are the known inputs that are outside their range.
+        """
         self._inquiry.remember(frames.t, values)
         memory = self._manifest.memory
         slow = (intervals > memory.bridge) & memory.has_history
@@ -62,13 +67,15 @@ class Reporter:
         for row, (t, status, is_slow) in enumerate(rows):
             self._slow_intervals = self._slow_intervals + 1 if is_slow else 0
             if t >= self._next_look or status > self._severity:
-                self._look(t, Status(status), frames[row], float(intervals[row]))
+                of_inputs = [] if strays is None else self._of_inputs(strays[row])
+                self._look(t, Status(status), frames[row], float(intervals[row]), of_inputs)
 
-    def _look(self, t: float, status: Status, frame: Estimates, interval: float) -> None:
+    def _look(self, t: float, status: Status, frame: Estimates, interval: float, of_inputs: list[str]) -> None:
         channels = self._manifest.channels
         faults = {channels[column].name: Health(frame.health[column]) for column in frame.health.nonzero()[0]}
         uses_memory = self._slow_intervals < SLOW_INTERVALS
-        causes = self._inquiry.causes(frame, faults) + self._of_speed(frame) + self._of_rate(frame, interval)
+        causes = of_inputs or self._inquiry.causes(frame, faults)
+        causes += self._of_speed(frame) + self._of_rate(frame, interval)
         event = Event(
             t=self._latest.t,
             status=status.name.lower(),
@@ -85,6 +92,13 @@ class Reporter:
             return
         self._next_look = t + self._manifest.memory.settle / 2
         self._severity = status
+
+    def _of_inputs(self, strays: Bools) -> list[str]:
+        inputs = (channel for channel in self._manifest.channels if channel.role is Role.INPUT)
+        return [
+            f"{channel.name} is outside its training range, {channel.describe_range()}"
+            for channel in compress(inputs, strays)
+        ]
 
     def _of_speed(self, frame: Estimates) -> list[str]:
         """The stated speed moves in steps, so that one which wavers makes no events."""

@@ -38,7 +38,7 @@ class RigWatch:
         self._signs = signs
         self._rules = rules = manifest.rules
         # A pressure's zero is a matter of its reference, so nobody knows how it grows with the speed.
-        self._follows_speed = not manifest.freestream and all(each.speed_power == 1 for each in manifest.channels)
+        self._follows_speed = not manifest.freestream and manifest.scales_with_speed
         notice = rules.noticed_share * np.min([each.sign_limits for each in signs], 0)
         self._notice = np.square(notice)
         self._notice[MOUNTING] += min(float(each.usual_pattern) for each in signs)

@@ -9,7 +9,7 @@ from flumecast.model.estimates import Doubt, Health, Status
 
 
 def with_rejections(misfit: Floats, health: Ints, rules: Rules) -> Floats:
-    """`misfit`, raised where too many sensing channels are implausible at once for the probes to be at fault."""
+    """`misfit`, raised where too many of the probes' channels are implausible at once for the probes to be at fault."""
     if not health.any():
         return misfit
     rejected = (health > Health.MISSING).sum(1)
@@ -29,11 +29,11 @@ def rate_doubt(intervals: Floats, history: Floats, manifest: Manifest) -> Ints:
     return doubt
 
 
-def frame_status(misfit: Floats, health: Ints, sensing_health: Ints, doubt: Ints) -> Ints:
+def frame_status(misfit: Floats, health: Ints, probe_health: Ints, doubt: Ints) -> Ints:
     """Each frame's `Status`. `health` is that of all channels."""
     status = np.minimum(doubt, np.uint8(Status.DEGRADED))
     if health.any():
         status[health.any(1)] = Status.DEGRADED
-        status[sensing_health.all(1)] = Status.NO_DATA
+        status[probe_health.all(1)] = Status.NO_DATA
     status[misfit > 1] = Status.OUT_OF_RANGE
     return status

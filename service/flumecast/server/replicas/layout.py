@@ -65,7 +65,11 @@ def parse_entry(run: Run, fields: Mapping[bytes, bytes], arrived: float | None) 
     """The reverse of `entry_fields`; None for an entry of another run that had the same name."""
     if fields[b"id"].decode() != run.id:
         return None
-    arrays = {name: np.frombuffer(fields[name.encode()], dtype) for name, dtype in run.frame_types.items()}
+    count = int(fields[b"count"])
+    arrays = {
+        name: np.frombuffer(fields[name.encode()], dtype.base).reshape(count, *dtype.shape)
+        for name, dtype in run.frame_types.items()
+    }
     return StreamEntry(
         since=int(fields[b"since"]),
         batch=Batch.from_arrays(arrays, arrived),

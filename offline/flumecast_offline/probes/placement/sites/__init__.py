@@ -10,11 +10,11 @@ from flumecast.arrays import Bools, Floats, Ints
 from flumecast.errors import FlumecastError
 from flumecast.model import Geometry
 from flumecast.model.sensing import velocity_components
+from flumecast_offline.data.regions import covered, read_map
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.kinds.options import UNNAMED
 from flumecast_offline.probes.placement.kinds import ProbeKind
 from flumecast_offline.probes.placement.options import PlacementOptions, Rig
-from flumecast_offline.probes.placement.sites.regions import covered, read_map
 from flumecast_offline.probes.placement.sites.reversal import suitable_points
 
 ROUNDING = 1e-9  # relative: a distance or a total that just meets its limit must pass

@@ -1,9 +1,10 @@
-"""What follows the header of a socket's frames: nothing, the coefficients, a few points, or a field."""
+"""What follows the header of a socket's frames: nothing, the coefficients, the outputs, a few points, or a field."""
 
 import time
 from collections.abc import Sequence
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from flumecast.analysis.cropping import parse_places
@@ -58,6 +59,21 @@ class CoefficientPayload(Payload):
 
     async def of(self, run: Run, batch: Batch, urgent: bool) -> PayloadArrays:
         return batch.estimates.coefficients
+
+
+class OutputPayload(Payload):
+    """`(2, output)`: their values, then the standard deviations of their errors."""
+
+    reply = "outputs"
+    layers = ("value", "uncertainty")
+
+    def __init__(self, model: Model) -> None:
+        if not model.outputs:
+            raise FlumecastError("This model has no outputs, so reply=outputs has nothing to give.")
+        self.shape = (len(self.layers), len(model.outputs))
+
+    async def of(self, run: Run, batch: Batch, urgent: bool) -> PayloadArrays:
+        return np.concatenate((batch.estimates.outputs, batch.estimates.output_uncertainty), 1)
 
 
 class PointPayload(Payload):
@@ -119,6 +135,8 @@ def choose_payload(model: Model, query: SocketQuery, default: Reply) -> Payload:
         raise FlumecastError(f"layers, box and stride do not go with reply={reply}; use reply=field.")
     if reply == "points":
         return PointPayload(model, query.point)
+    if reply == "outputs":
+        return OutputPayload(model)
     return CoefficientPayload(model) if reply == "coefficients" else Payload()
 
 

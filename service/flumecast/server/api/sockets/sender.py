@@ -41,6 +41,7 @@ class FrameSender:
             rate=run.rate if run else model.rate,
             time_unit=model.time_unit,
             channels=model.channels,
+            outputs=model.outputs,
             grid=model.grid,
             conditions=model.conditions,
             calibration=run.calibration if run else None,

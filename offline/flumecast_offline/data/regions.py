@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from flumecast.arrays import Bools, Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Geometry
-from flumecast_offline.probes.placement.options import Region
+from flumecast.model.geometry.interface import Geometry
+
+Box = tuple[float, float, float, float]  # x0, x1, y0, y1
+Polygon = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]
+Region = Box | Polygon | Path  # a path names a mask, with one number a point
 
 EDGE_SLACK = 1e-6  # of the field's extent, so that rounding leaves no point on an edge outside
 

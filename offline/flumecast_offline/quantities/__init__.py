@@ -1,0 +1,1 @@
+"""The outputs that a recipe defines, and their true values in frames."""
