@@ -28,6 +28,22 @@ def test_a_sound_rig_is_neither_doubted_nor_followed(described, later, noise):
     assert excess == pytest.approx(1, abs=0.2) if noise else excess < 1
 
 
+def test_a_short_recording_allows_for_the_wandering_that_it_has_not_shown():
+    model = train(as_recording(wake(1000)), probes=5, noise=NOISE, effort=0, say=print)
+    frames = model.estimate(real_samples(model, wake(4000, seed=22)))
+    assert frames.doubt.astype(bool).mean() < 0.005
+    assert (frames.widening > 1.5).mean() < 0.05
+
+
+def test_a_model_of_two_conditions_doubts_no_sound_rig():
+    recordings = [as_recording(wake(2000, shift=shift)) for shift in (0, 0.25)]
+    model = train(recordings, probes=5, noise=NOISE, conditions=["centred", "aside"], effort=0, say=print)
+    frames = model.estimate(real_samples(model, np.vstack((wake(1200, seed=22), wake(1200, seed=24, shift=0.25)))))
+    is_recognised = frames.condition == (np.arange(2400) >= 1200)
+    assert is_recognised.mean() > 0.9
+    assert frames.doubt[is_recognised].astype(bool).mean() < 0.01
+
+
 @pytest.mark.parametrize("speed", [0.88, 1.12])
 def test_another_speed_is_followed(described, later, speed):
     samples = real_samples(described, later)

@@ -9,7 +9,7 @@ from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.tensors import Components
 from flumecast.model.inference.traits import TraitReader, quadratic_forms
 from flumecast_offline.fitting.responsive.components import components_of, sampled_rows, unseen_blocks
-from flumecast_offline.methods.fit import Fit
+from flumecast_offline.methods.fit import FOLDS, Fit
 
 FORM_COMPONENTS = 64  # the weaker ones are mostly noise, and every live sample pays for their square
 MOUNTING_FORMS = 22  # likewise for each of these
@@ -89,4 +89,6 @@ def unseen_features(fit: Fit, changes: Changes, mixing: Floats, final: Features)
         components = components_of(inputs[others], fit.noise_variance)
         of_all = Features.of(components, changes, is_seen, mixing, examples.n_channels)(noisy)
         features.append(of_all[block] - of_all[others].mean(0))
-    return times, np.vstack(features) + final(noisy).mean(0)
+    unseen = np.vstack(features)
+    overstated = unseen.mean(0) / FOLDS  # the final forms have seen more, so new windows differ less from their own
+    return times, unseen - overstated + final(noisy).mean(0)

@@ -109,12 +109,16 @@ class Readouts:
         return np.hstack((weighed @ np.linalg.pinv(self._slopes.T @ weighed), patterns[:, ::-1][:, :PATTERNS]))
 
     def unseen_sums(self, spans: Floats, watches: Floats) -> Floats:
-        """`(watch, sum)` of the features' means over whole `watches`, each by a readout that was chosen without it."""
+        """`(watch, sum)` of the features' means over whole `watches`, each by a readout that was chosen without it.
+
+        Its zero is found without it too. Measured from the mean of all, the others would betray where it lies.
+        """
         overhang = len(spans) - len(watches)
         sums = []
         for block in folds(len(watches)):
             others = np.delete(spans, slice(block[0], block[-1] + overhang + 1), 0)
-            sums.append(watches[block] @ self.given(others))
+            zero = others.mean(0)
+            sums.append((watches[block] - zero) @ self.given(others - zero))
         return np.vstack(sums)
 
 

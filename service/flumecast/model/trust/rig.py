@@ -32,7 +32,10 @@ class RigVerdict:
 
 
 class RigWatch:
-    """Averages the signs over many settling times. `signs` has each condition's."""
+    """Averages the signs over many settling times. `signs` has each condition's.
+
+    Each condition has a watch of its own, so frames that were taken for another leave no mark on it.
+    """
 
     def __init__(self, manifest: Manifest, signs: Sequence[RigSigns]) -> None:
         self._signs = signs
@@ -42,14 +45,13 @@ class RigWatch:
         notice = rules.noticed_share * np.min([each.sign_limits for each in signs], 0)
         self._notice = np.square(notice)
         self._notice[MOUNTING] += min(float(each.usual_pattern) for each in signs)
-        self._sums = RunningSum(
-            (1 + len(signs[0].usual_signs),), rules.rig_watch * manifest.memory.settle, 1 / manifest.rate
-        )
+        shape = (len(signs), 1 + len(signs[0].usual_signs))
+        self._sums = RunningSum(shape, rules.rig_watch * manifest.memory.settle, 1 / manifest.rate)
 
     def judge(self, t: Floats, condition: Ints, sums: Floats, weight: Floats) -> RigVerdict | None:
         """None if nothing is amiss in any frame. `weight` is each one's share of the settling time, or 0."""
         rules = self._rules
-        totals = self._sums.add(t, np.concatenate((weight[:, None], sums * weight[:, None]), 1))
+        totals = self._totals(t, condition, np.concatenate((weight[:, None], sums * weight[:, None]), 1))
         filled = np.maximum(totals[:, :1], rules.least_rig_watch)
         means = totals[:, 1:] / filled
         # A flow's own wandering shows more in a watch that is not yet full.
@@ -66,6 +68,13 @@ class RigWatch:
                 signs[:, MOUNTING] = squares[rows, MOUNTING] - stored.usual_pattern / fullness[rows, 0]
                 self._weigh(verdict, rows, stored, signs, stored.sign_limits / np.sqrt(fullness[rows]))
         return verdict
+
+    def _totals(self, t: Floats, condition: Ints, terms: Floats) -> Floats:
+        """Over the watch, of the frames in each one's condition."""
+        if len(self._signs) == 1:
+            return self._sums.add(t, terms[:, None])[:, 0]
+        is_own = condition[:, None] == np.arange(len(self._signs))
+        return np.asarray(self._sums.add(t, is_own[..., None] * terms[:, None])[is_own])
 
     def _weigh(self, verdict: RigVerdict, rows: Ints, stored: RigSigns, signs: Floats, limits: Floats) -> None:
         """The mounting's sign is still its square here."""
