@@ -29,6 +29,7 @@ class Scores:
     by_component: dict[str, Score]  # each with its error, correlation and the coverage of the 95% band
     frames: int  # how many were scored
     band_factor: float  # by which the uncertainty would have to grow to hold exactly 95%
+    rms_factor: float  # and to equal the r.m.s. error, which is less where the errors have long tails
     notes: tuple[str, ...] = ()  # what was cleaned or assumed
     outputs: dict[str, OutputScore] = field(default_factory=dict)  # of those whose true values are known
     output_misses: Floats | None = field(default=None, compare=False)  # for their band
@@ -75,6 +76,8 @@ class _Totals:
         self._inside = np.zeros(n_components)
         self._measured = np.zeros(n_components)
         self._ratios: list[Floats] = []
+        self._square_error = 0.0
+        self._stated_square = 0.0
 
     def add(self, block: Block) -> None:
         runtime = self._model.runtime
@@ -88,6 +91,9 @@ class _Totals:
         for rows in map(span, cut(range(len(fields)), max(1, CACHED_VALUES // self._mean.size))):
             self._inside += _count_by_component(np.abs(errors[rows]) <= BAND * spread[rows])
             self._measured += _count_by_component(~np.isnan(block.truth[rows] - self._mean))
+            is_scored = np.isfinite(errors[rows] + spread[rows])
+            self._square_error += float(np.square(errors[rows][is_scored]).sum(dtype=np.float64))
+            self._stated_square += float(np.square(spread[rows][is_scored]).sum(dtype=np.float64))
             for tally, estimates in tallies:
                 tally.add(block.truth[rows], estimates[rows], self._mean)
 
@@ -112,6 +118,7 @@ class _Totals:
             by_component=by_component,
             frames=self._full.frames,
             band_factor=band_factor(np.concatenate(self._ratios)),
+            rms_factor=(self._square_error / self._stated_square) ** 0.5 if self._stated_square else 1.0,
         )
 
 

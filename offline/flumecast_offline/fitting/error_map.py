@@ -7,7 +7,6 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.model.bundle.tensors import ErrorMaps
 from flumecast_offline.bases.basis import Basis
-from flumecast_offline.evaluation.scoring import band_factor, band_ratios
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.methods.fit import REHEARSED_FRAMES, Rehearsal, spread_rows
 
@@ -17,7 +16,7 @@ POOLED = 0.05  # the weight of the error that a point would have if it were as w
 
 
 def map_error(flow: Flow, basis: Basis, rehearsal: Rehearsal, widening: Floats) -> ErrorMaps:
-    """From the rehearsed frames, each with its `widening`, scaled so that the band holds 95% of their errors."""
+    """From the rehearsed frames. With each one's `widening`, it gives the mean square of their errors."""
     count = int(np.clip(MAPPED_VALUES // flow.geometry.size, FEWEST_MAPPED_FRAMES, REHEARSED_FRAMES))
     rows = spread_rows(len(rehearsal.frames), count)
     fluctuations = np.vstack([flow.snapshots.measured(range(frame, frame + 1)) for frame in rehearsal.frames[rows]])
@@ -25,12 +24,12 @@ def map_error(flow: Flow, basis: Basis, rehearsal: Rehearsal, widening: Floats) 
 
     errors = rehearsal.coefficients[rows].astype(np.float32) @ basis.modes - fluctuations
     variance = _variance(errors, basis.variance, flow)
-    factor = band_factor(band_ratios(errors / widening[rows, None].astype(np.float32), np.sqrt(variance)))
     added = np.zeros_like(variance)
     if rehearsal.without_network is not None:
         errors = rehearsal.without_network[rows].astype(np.float32) @ basis.modes - fluctuations
         added = np.maximum(_variance(errors, basis.variance, flow) - variance, 0)
-    return widened(ErrorMaps(error_variance=variance, network_variance=added), factor)
+    liveliness = np.float32(np.square(widening[rows]).mean())
+    return ErrorMaps(error_variance=variance / liveliness, network_variance=added / liveliness)
 
 
 def widened(maps: ErrorMaps, factor: float) -> ErrorMaps:

@@ -21,14 +21,14 @@ BAND_DOUBT = 0.5  # over the root of the held-out frames: about the standard err
 
 
 def refitted(condition: FittedCondition, scores: Scores, memory: Memory, recipe: Recipe) -> FittedCondition:
-    """With the same probes and settings, and a band that would have held 95% of the held-out errors."""
+    """With the same probes and settings, and an uncertainty that would have matched the held-out r.m.s. error."""
     problem = condition.problem
     flow = problem.flow
     n_modes = len(condition.fit.basis)
     basis = basis_for(recipe, flow, flow.whole_pod, n_modes).padded(n_modes)
     fit = recipe.make_method().refit(problem, basis, condition.fit)
 
-    factor = scores.band_factor
+    factor = scores.rms_factor
     if fit.estimator.network_tolerance:
         factor **= 0.5  # the network's validation block was unseen too, and counts as much as the held-out one
         factor *= ENSEMBLE_GAIN

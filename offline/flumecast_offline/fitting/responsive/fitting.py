@@ -91,12 +91,15 @@ class Responsive:
         return replace(self, rig_signs=signs)
 
     def widening(self, fit: Fit, frames: Ints, seed: int) -> Floats:
-        """What the runtime will make it for these frames of the fit."""
+        """What the runtime would make it for these frames of the fit, if they were new."""
         if not (self.components and self.frame_errors):
             return np.ones(len(frames))
         examples = fit.examples
-        inputs = examples.with_noise(examples.inputs[examples.frames.searchsorted(frames)], seed)
-        return frame_widening(TraitReader(self.components)(inputs), self.frame_errors)
+        usual = sampled_rows(fit)
+        inputs = examples.with_noise(examples.inputs[np.append(usual, examples.frames.searchsorted(frames))], seed)
+        widening = frame_widening(TraitReader(self.components)(inputs), self.frame_errors)
+        # Windows that the components have seen look calmer than new ones, whose mean square is 1.
+        return np.asarray(widening[len(usual) :] / np.sqrt(np.square(widening[: len(usual)]).mean()))
 
     @property
     def tensors(self) -> list[TensorGroup]:
