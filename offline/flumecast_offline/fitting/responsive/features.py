@@ -16,7 +16,7 @@ MOUNTING_FORMS = 22  # likewise for each of these
 
 
 @dataclass(frozen=True)
-class Changes:
+class NudgedWindows:
     """The same windows `(example, input)`, which end at `times`, under small faults."""
 
     times: Floats
@@ -43,7 +43,7 @@ class Changes:
 
 
 @dataclass(frozen=True)
-class Features:
+class WindowFeatures:
     """The newest inputs, the energies, then quadratic forms: for a speed, for a lag, and for loose mountings."""
 
     components: Components
@@ -51,9 +51,9 @@ class Features:
     n_channels: int
 
     @classmethod
-    def of(cls, components: Components, changes: Changes, kept: Bools, mixing: Floats, n_channels: int) -> Self:
-        """Each form is the slope of a Gaussian likelihood towards one of `form_mixing`'s mixes of the `changes`."""
-        usual, slopes = changes.covariance_slopes(components, kept)
+    def of(cls, components: Components, nudged: NudgedWindows, kept: Bools, mixing: Floats, n_channels: int) -> Self:
+        """Each form is the slope of a Gaussian likelihood towards one of `form_mixing`'s mixes of faults."""
+        usual, slopes = nudged.covariance_slopes(components, kept)
         precision = np.linalg.pinv(usual, hermitian=True)
         forms = precision @ np.tensordot(mixing, slopes, 1) @ precision
         return cls(components, np.hstack(list(forms)).astype(np.float32), n_channels)
@@ -64,16 +64,16 @@ class Features:
         return np.hstack((windows[:, : self.n_channels], traits.energies, quadratic_forms(traits, self.forms)))
 
 
-def form_mixing(components: Components, changes: Changes) -> Floats:
+def form_mixing(components: Components, nudged: NudgedWindows) -> Floats:
     """`(form, change)`: the speed, the lag, and the strongest few mixes of the loose rigs."""
-    usual, slopes = changes.covariance_slopes(components, np.ones(len(changes.times), bool))
+    usual, slopes = nudged.covariance_slopes(components, np.ones(len(nudged.times), bool))
     relative = np.linalg.pinv(usual, hermitian=True) @ slopes[2:]
     overlaps = np.tensordot(relative, relative, ((1, 2), (2, 1)))
     strongest = np.linalg.eigh(overlaps).eigenvectors.T[::-1][:MOUNTING_FORMS]
     return np.vstack((np.eye(2, len(slopes)), np.pad(strongest, ((0, 0), (2, 0)))))
 
 
-def unseen_features(fit: Fit, changes: Changes, mixing: Floats, final: Features) -> tuple[Floats, Floats]:
+def unseen_features(fit: Fit, nudged: NudgedWindows, mixing: Floats, final: WindowFeatures) -> tuple[Floats, Floats]:
     """The times and features of the training windows, each block's by components and forms that have not seen it.
 
     Such forms have other zeros than the `final` ones, so each block is measured from the rest.
@@ -85,9 +85,9 @@ def unseen_features(fit: Fit, changes: Changes, mixing: Floats, final: Features)
     noisy = examples.with_noise(inputs, seed=0)
     features = []
     for block, others in unseen_blocks(len(rows)):
-        is_seen = (changes.times < times[block[0]]) | (changes.times > times[block[-1]])
+        is_seen = (nudged.times < times[block[0]]) | (nudged.times > times[block[-1]])
         components = components_of(inputs[others], fit.noise_variance)
-        of_all = Features.of(components, changes, is_seen, mixing, examples.n_channels)(noisy)
+        of_all = WindowFeatures.of(components, nudged, is_seen, mixing, examples.n_channels)(noisy)
         features.append(of_all[block] - of_all[others].mean(0))
     unseen = np.vstack(features)
     overstated = unseen.mean(0) / FOLDS  # the final forms have seen more, so new windows differ less from their own

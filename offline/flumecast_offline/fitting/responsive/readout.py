@@ -14,7 +14,7 @@ from scipy.linalg import eigh
 from flumecast.arrays import Floats
 from flumecast.model.bundle.rules import RULES
 from flumecast_offline.fitting.responsive.faulty_rigs import FaultyRigs
-from flumecast_offline.fitting.responsive.features import Changes, Features
+from flumecast_offline.fitting.responsive.features import NudgedWindows, WindowFeatures
 from flumecast_offline.methods.fit import folds, spread_rows
 
 # Further off, the readings alone no longer place a speed.
@@ -35,7 +35,7 @@ OTHER_FAULT_WEIGHT = 0.1  # speeds and lags, for the mounting
 
 
 @dataclass(frozen=True)
-class Shifts:
+class FeatureShifts:
     """What each change does to the features' means over a watch: `(change, watch, feature)`."""
 
     by_speed: Floats  # for each of `SPEEDS`
@@ -48,15 +48,15 @@ class Shifts:
     @classmethod
     def of(
         cls,
-        features: Features,
+        features: WindowFeatures,
         rigs: FaultyRigs,
-        changes: Changes,
+        nudged: NudgedWindows,
         sluggish: list[Floats],
         loose: list[Floats],
         watch: float,
     ) -> Self:
         """`watch` is a time."""
-        sound = features(changes.sound)
+        sound = features(nudged.sound)
 
         def shifts(all_windows: list[Floats]) -> Floats:
             return np.array([running_means(rigs.times, features(windows) - sound, watch) for windows in all_windows])
@@ -65,9 +65,9 @@ class Shifts:
         dead = spread_rows(features.n_channels, DEAD_CHANNELS * is_watched_without_one).tolist()
         return cls(
             by_speed=shifts([rigs.faster(speed) for speed in SPEEDS]),
-            nudged=shifts([changes.slower, changes.faster]),
+            nudged=shifts([nudged.slower, nudged.faster]),
             by_lag=shifts(sluggish),
-            shaping=shifts(list(changes.loose)),
+            shaping=shifts(list(nudged.loose)),
             loose=shifts(loose),
             harmless=shifts([*map(rigs.sound, NOISE_FACTORS), rigs.between_samples(), *map(rigs.without, dead)]),
         )
@@ -83,7 +83,7 @@ def running_means(times: Floats, values: Floats, span: float) -> Floats:
 class Readouts:
     """For features that answer to faults by `shifts`."""
 
-    def __init__(self, shifts: Shifts) -> None:
+    def __init__(self, shifts: FeatureShifts) -> None:
         slower, faster = shifts.nudged.mean(1)
         of_speed = (faster - slower) / (2 * np.log(SPEED_NUDGE))
         by_speed = shifts.by_speed[1:-1]

@@ -9,13 +9,13 @@ from flumecast.model.bundle.tensors import Components, FrameErrors, RigSigns
 from flumecast.model.inference.traits import TraitReader, frame_widening
 from flumecast.model.trust.rig import LAG, MOUNTING, SPEED
 from flumecast_offline.fitting.responsive.faulty_rigs import FaultyRigs
-from flumecast_offline.fitting.responsive.features import Changes, Features, form_mixing, unseen_features
+from flumecast_offline.fitting.responsive.features import NudgedWindows, WindowFeatures, form_mixing, unseen_features
 from flumecast_offline.fitting.responsive.readout import (
     SPEED_NUDGE,
     SPEEDS,
     WANDER_SPAN,
+    FeatureShifts,
     Readouts,
-    Shifts,
     running_means,
 )
 from flumecast_offline.methods.fit import Fit, spread_rows
@@ -48,15 +48,15 @@ def fit_rig_signs(
     has_speed: bool,
 ) -> RigSigns:
     """`usual_error` is the square error of a whole field. Without `has_speed`, no speed is ever followed."""
-    changes = _changes(rigs)
-    mixing = form_mixing(components, changes)
-    features = Features.of(components, changes, np.ones(len(rigs.times), bool), mixing, fit.examples.n_channels)
+    nudged = _nudged(rigs)
+    mixing = form_mixing(components, nudged)
+    features = WindowFeatures.of(components, nudged, np.ones(len(rigs.times), bool), mixing, fit.examples.n_channels)
     sluggish = [rigs.sluggish(periods) for periods in LAGS]
     loose = [rigs.loose(size) for size in LOOSENESS]
     watch = RULES.rig_watch * memory.settle
-    shifts = Shifts.of(features, rigs, changes, sluggish, loose, watch)
+    shifts = FeatureShifts.of(features, rigs, nudged, sluggish, loose, watch)
 
-    times, healthy = unseen_features(fit, changes, mixing, features)
+    times, healthy = unseen_features(fit, nudged, mixing, features)
     usual = healthy.mean(0)
     spans = running_means(times, healthy - usual, WANDER_SPAN * memory.settle)
     readouts = Readouts(shifts)
@@ -69,7 +69,7 @@ def fit_rig_signs(
     limits = np.hypot(_limits(unseen, of_loose), np.abs(_signs(shifts.harmless @ readout)).max(0))
     if not has_speed or followed.stop - followed.start < FEWEST_SPEEDS:
         limits[SPEED] = NEVER
-    errors = _added_errors(fit, [changes.sound, *sluggish, *loose], components, frame_errors, usual_error)
+    errors = _added_errors(fit, [nudged.sound, *sluggish, *loose], components, frame_errors, usual_error)
     return RigSigns(
         sign_forms=features.forms,
         sign_readout=readout,
@@ -84,8 +84,8 @@ def fit_rig_signs(
     )
 
 
-def _changes(rigs: FaultyRigs) -> Changes:
-    return Changes(
+def _nudged(rigs: FaultyRigs) -> NudgedWindows:
+    return NudgedWindows(
         times=rigs.times,
         sound=rigs.sound(),
         slower=rigs.faster(1 / SPEED_NUDGE),

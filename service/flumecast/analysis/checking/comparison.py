@@ -14,8 +14,8 @@ from flumecast.arrays import Bools, Floats, Ints
 from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.bundle.tensors import InputStatistics
 from flumecast.model.trust.calibrating import FEWEST_SETTLING_TIMES
-from flumecast.model.trust.causes.changes import Changes
 from flumecast.model.trust.causes.excerpt import Excerpt, as_measured
+from flumecast.model.trust.causes.pace import PaceMoments
 
 MOST_FRAMES = 3000  # many more than a log has independent ones
 MOST_INPUTS = 600  # lags times channels: with many channels, history adds little to a prediction
@@ -31,7 +31,7 @@ TINY = 1e-12
 
 
 @dataclass(frozen=True)
-class Measure:
+class Discrepancy:
     """Departures from the training flow, which gives 0."""
 
     value: Floats
@@ -53,23 +53,23 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Measures are `(column,)` unless they say otherwise. Lengths are in a channel's training deviations."""
+class ProbeComparison:
+    """Discrepancies are `(column,)` unless they say otherwise. Lengths are in a channel's training deviations."""
 
     columns: Ints  # the sensing channels that were compared
-    offset: Measure  # of the mean
-    gain: Measure  # the logarithm of the fluctuation's ratio
-    drift: Measure  # of the mean, from the start of the log to its end
-    scatter: Measure  # the logarithm of the ratio of what no offset or gain explains
-    all_scatter: Measure  # (), its mean over the channels
+    offset: Discrepancy  # of the mean
+    gain: Discrepancy  # the logarithm of the fluctuation's ratio
+    drift: Discrepancy  # of the mean, from the start of the log to its end
+    scatter: Discrepancy  # the logarithm of the ratio of what no offset or gain explains
+    all_scatter: Discrepancy  # (), its mean over the channels
     residual: Floats  # the mean square of all that is not predicted, over its usual value
-    speed: Measure  # (), the share by which the means together call for a faster flow
-    speed_drift: Measure  # (), of that, from start to end
-    liveliness: Measure  # (), the logarithm of all the fluctuations' ratio
-    pace: Measure  # (), the logarithm of the ratio of how quickly they change; 0 without history
+    speed: Discrepancy  # (), the share by which the means together call for a faster flow
+    speed_drift: Discrepancy  # (), of that, from start to end
+    liveliness: Discrepancy  # (), the logarithm of all the fluctuations' ratio
+    pace: Discrepancy  # (), the logarithm of the ratio of how quickly they change; 0 without history
 
 
-class Comparer:
+class ProbeComparer:
     """Holds a log's standardised windows. `excerpt` is at the training speed.
 
     Attributes:
@@ -100,9 +100,9 @@ class Comparer:
         self._n_blocks = int(min(np.clip(settling_times, FEWEST_BLOCKS, MOST_BLOCKS), len(readings) / FRAMES_A_BLOCK))
         is_long_enough = settling_times >= FEWEST_SETTLING_TIMES and self._n_blocks >= FEWEST_BLOCKS
         self.is_possible = is_long_enough and len(self._columns) > 0
-        self._changes = Changes.of(manifest, usual, excerpt, MOST_FRAMES) if self.is_possible else None
+        self._changes = PaceMoments.of(manifest, usual, excerpt, MOST_FRAMES) if self.is_possible else None
 
-    def compare(self, distrusted: Collection[str] = ()) -> Comparison:
+    def compare(self, distrusted: Collection[str] = ()) -> ProbeComparison:
         """The `distrusted` probes are judged too, but nothing is predicted from them."""
         trusted = ~np.isin(self.probes, list(distrusted))
         flat = self._inputs.ravel()
@@ -145,7 +145,7 @@ class Comparer:
             variances = np.maximum(means[1] - means[0] ** 2, TINY) / usual_read[trusted]
             return np.asarray(np.log(variances).sum() / max(1, trusted.sum()) / 2)
 
-        return Comparison(
+        return ProbeComparison(
             columns=self._columns,
             offset=_jackknife(np.asarray, offsets),
             gain=_jackknife(gain, moments),
@@ -188,30 +188,30 @@ class Comparer:
         response = np.tile(self._powers * self.means, len(self._inputs))[used]
         return np.asarray(precision @ response / (response @ precision @ response + TINY))
 
-    def _pace(self, trusted: Bools) -> Measure:
+    def _pace(self, trusted: Bools) -> Discrepancy:
         changes = self._changes
         if changes is None or not trusted.any():
-            return Measure(np.zeros(()), np.zeros(()))
+            return Discrepancy(np.zeros(()), np.zeros(()))
         return _jackknife(lambda means: changes.pace(means)[trusted].mean(), self._in_blocks(changes.moments))
 
     def _in_blocks(self, series: Floats) -> Floats:
         return np.stack([block.mean(0) for block in np.array_split(series, self._n_blocks)])
 
 
-def _jackknife(statistic: Callable[[Floats], Any], blocks: Floats) -> Measure:
+def _jackknife(statistic: Callable[[Floats], Any], blocks: Floats) -> Discrepancy:
     """`statistic` of the mean of `blocks`, with the error that leaving out each in turn shows."""
     count = len(blocks)
     others = np.stack([statistic((blocks.sum(0) - block) / (count - 1)) for block in blocks])
-    return Measure(statistic(blocks.mean(0)), np.sqrt(count - 1) * others.std(0) * _widening(count))
+    return Discrepancy(statistic(blocks.mean(0)), np.sqrt(count - 1) * others.std(0) * _widening(count))
 
 
-def _trend(blocks: Floats) -> Measure:
+def _trend(blocks: Floats) -> Discrepancy:
     """The rise of a straight line through `blocks`, from the start of the first to the end of the last."""
     count = len(blocks)
     places = (np.arange(count) + 0.5) / count - 0.5
     rise = places @ blocks / (places @ places)
     scatter = (blocks - blocks.mean(0) - np.multiply.outer(places, rise)).std(0, ddof=2)
-    return Measure(rise, scatter / np.sqrt(places @ places) * _widening(count - 1))
+    return Discrepancy(rise, scatter / np.sqrt(places @ places) * _widening(count - 1))
 
 
 def _widening(count: int) -> float:

@@ -23,7 +23,7 @@ CLEARLY_BETTER = 0.97  # of the misfit with a correction: another place that lea
 
 
 @dataclass(frozen=True)
-class Proposal:
+class CalibrationProposal:
     """What a log says of the probes' calibration."""
 
     calibration: Calibration  # it leaves alone each probe that needs no correction, or that none explains
@@ -35,12 +35,12 @@ class Proposal:
         return [probe for probe in self.calibration.probes if probe.changes]
 
 
-def propose_corrections(model: Model, samples: Floats, t: Floats) -> Proposal:
+def propose_corrections(model: Model, samples: Floats, t: Floats) -> CalibrationProposal:
     """From raw `samples` `(time, channel)`. A flow at another speed, or wrong times, is no matter of calibration."""
     findings = check_log(model, samples, t)
     names = tuple(channel.name for channel in model.channels)
     if findings.speed or findings.has_wrong_times:
-        return Proposal(Calibration(channels=names, probes=()), [])
+        return CalibrationProposal(Calibration(channels=names, probes=()), [])
     sure = _fitted(model, samples, t, findings.condition, SURE)
     # The comparison with the other probes, which each correction must pass, sees more than a probe's own statistics.
     likely = _fitted(model, samples, t, findings.condition, LIKELY) if findings.may_be_miscalibrated else sure
@@ -71,7 +71,7 @@ def propose_corrections(model: Model, samples: Floats, t: Floats) -> Proposal:
     corrections = (kept.get(fit.channels, ProbeCalibration.none(fit.channels)) for fit in sure.probes)
     # A place that is too little off to be a fault gets no correction, and no blame.
     blamed = [probe for probe in dict.fromkeys(probes.values()) if probe in misplaced and findings.faults]
-    return Proposal(Calibration(channels=names, probes=tuple(corrections)), blamed)
+    return CalibrationProposal(Calibration(channels=names, probes=tuple(corrections)), blamed)
 
 
 def _fitted(model: Model, samples: Floats, t: Floats, condition: int, standard_errors: float) -> Calibration:

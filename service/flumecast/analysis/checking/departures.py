@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from flumecast.analysis.checking.comparison import Comparer, Comparison
+from flumecast.analysis.checking.comparison import ProbeComparer, ProbeComparison
 from flumecast.analysis.checking.log import SensedLog
 from flumecast.analysis.checking.probes import ALL_SCATTER, DRIFT, departing, isolate, probe_faults
 from flumecast.analysis.checking.speed import find_common_factor
-from flumecast.model.trust.causes.changes import TELLING_CHANGE
+from flumecast.model.trust.causes.pace import TELLING_CHANGE
 
 # What two recordings of one rig may differ by, over all channels.
 SPEED = 0.02
@@ -69,7 +69,7 @@ def find_departures(log: SensedLog) -> Departures:
     )
 
 
-def _of_size(log: SensedLog, comparison: Comparison, has_means: bool) -> list[str]:
+def _of_size(log: SensedLog, comparison: ProbeComparison, has_means: bool) -> list[str]:
     faults = []
     if has_means and comparison.speed.exceeds(SPEED):
         faults.append("the means are unlike the training flow's")
@@ -79,7 +79,7 @@ def _of_size(log: SensedLog, comparison: Comparison, has_means: bool) -> list[st
     return faults
 
 
-def _of_timing(log: SensedLog, comparison: Comparison) -> list[str]:
+def _of_timing(log: SensedLog, comparison: ProbeComparison) -> list[str]:
     faults = []
     pace = comparison.pace
     of_noise = log.noise_shares[comparison.columns].mean() / TELLING_CHANGE  # today's may be none, or twice as much
@@ -91,7 +91,7 @@ def _of_timing(log: SensedLog, comparison: Comparison) -> list[str]:
     return faults
 
 
-def _lengthening(comparer: Comparer, comparison: Comparison, has_means: bool) -> float:
+def _lengthening(comparer: ProbeComparer, comparison: ProbeComparison, has_means: bool) -> float:
     # A gain error shows in a channel's fluctuation or in its mean, and either will do.
     of_gains = np.minimum(
         comparison.gain.lengthening(np.log1p(GAIN_ERROR)),

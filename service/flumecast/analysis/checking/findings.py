@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from flumecast.analysis.checking.departures import Departures, find_departures
 from flumecast.analysis.checking.gross import gross_faults
 from flumecast.analysis.checking.log import SensedLog
-from flumecast.analysis.checking.pace import judge_pace
+from flumecast.analysis.checking.time_unit import judge_time_unit
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Estimates, Health, Model, Status
@@ -80,8 +80,8 @@ def check_log(model: Model, samples: Samples, t: ArrayLike | None = None) -> Log
         raise FlumecastError("The log has no samples.")
     frames = model.estimate(values, times)
     log = SensedLog.of(model, values, frames)
-    pace = judge_pace(log)
-    departures = Departures(faults=[pace.fault]) if pace.fault else _departures(log, frames)
+    time_unit = judge_time_unit(log)
+    departures = Departures(faults=[time_unit.fault]) if time_unit.fault else _departures(log, frames)
     duration = float(np.ptp(frames.t))
     return LogFindings(
         n_samples=len(frames),
@@ -92,9 +92,9 @@ def check_log(model: Model, samples: Samples, t: ArrayLike | None = None) -> Log
         condition=log.condition_index,
         condition_share=float(np.mean(frames.condition == log.condition_index)),
         faults=departures.faults,
-        notes=[pace.note] if pace.note else [],
+        notes=[time_unit.note] if time_unit.note else [],
         speed=departures.speed,
-        has_wrong_times=bool(pace.fault),
+        has_wrong_times=bool(time_unit.fault),
         may_be_miscalibrated=departures.may_be_miscalibrated,
         may_be_mismounted=departures.may_be_mismounted,
     )

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from flumecast.analysis.checking.comparison import Comparer
+from flumecast.analysis.checking.comparison import ProbeComparer
 from flumecast.arrays import Floats
 from flumecast.model import Estimates, Health, Manifest, Model
 from flumecast.model.inference.condition import Condition
@@ -83,6 +83,6 @@ class SensedLog:
         """The same for the values alone."""
         return replace(self, values=Rescaler(self.manifest).at_training_speed(self.values, np.reshape(speed, (-1, 1))))
 
-    def comparer(self) -> Comparer:
+    def comparer(self) -> ProbeComparer:
         """Of its fluctuating channels."""
-        return Comparer(self.manifest, self.condition.inputs, Excerpt(self.manifest, self.t, self.fluctuating))
+        return ProbeComparer(self.manifest, self.condition.inputs, Excerpt(self.manifest, self.t, self.fluctuating))

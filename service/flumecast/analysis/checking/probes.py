@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flumecast.analysis.checking.comparison import Comparer, Comparison
+from flumecast.analysis.checking.comparison import ProbeComparer, ProbeComparison
 from flumecast.analysis.checking.log import SensedLog
 from flumecast.arrays import Bools
 from flumecast.errors import listing
@@ -19,7 +19,7 @@ SUSPECTS = 4  # tried for each
 NAMED_CHANNELS = 4
 
 
-def departing(log: SensedLog, comparison: Comparison, leniency: float = 1) -> Bools:
+def departing(log: SensedLog, comparison: ProbeComparison, leniency: float = 1) -> Bools:
     """`(column,)`, those that differ beyond doubt. `leniency` scales the tolerances."""
     return (
         comparison.offset.exceeds(leniency * OFFSET)
@@ -29,7 +29,7 @@ def departing(log: SensedLog, comparison: Comparison, leniency: float = 1) -> Bo
     )
 
 
-def isolate(log: SensedLog, comparer: Comparer, *known: str) -> tuple[list[str], Comparison]:
+def isolate(log: SensedLog, comparer: ProbeComparer, *known: str) -> tuple[list[str], ProbeComparison]:
     """The probes to distrust, and the comparison without them. One bad probe spoils the predictions of the others.
 
     The `known` probes are distrusted from the start.
@@ -49,7 +49,7 @@ def isolate(log: SensedLog, comparer: Comparer, *known: str) -> tuple[list[str],
     return distrusted, comparison
 
 
-def probe_faults(log: SensedLog, comparison: Comparison) -> list[str]:
+def probe_faults(log: SensedLog, comparison: ProbeComparison) -> list[str]:
     """A phrase for each of the worst channels. It says what is seen, since a gain and a wrong place look alike."""
     sensing = log.manifest.sensing_channels
     departs = departing(log, comparison)
@@ -76,6 +76,6 @@ def probe_faults(log: SensedLog, comparison: Comparison) -> list[str]:
     return faults
 
 
-def _has_gain(log: SensedLog, comparison: Comparison, leniency: float = 1) -> Bools:
+def _has_gain(log: SensedLog, comparison: ProbeComparison, leniency: float = 1) -> Bools:
     allowance = log.noiseless_loss[comparison.columns] * (comparison.gain.value < 0)
     return comparison.gain.exceeds(leniency * GAIN + allowance)

@@ -2,7 +2,7 @@
 
 from rich.table import Table
 
-from flumecast.analysis.checking import ChannelFindings, LogFindings, Proposal, Verdict
+from flumecast.analysis.checking import CalibrationProposal, ChannelFindings, LogFindings, Verdict
 from flumecast.cli.common.terminal import console, table
 from flumecast.errors import as_flags, listing
 from flumecast.model import Model
@@ -25,7 +25,7 @@ def print_findings(model: Model, findings: LogFindings) -> None:
         )
 
 
-def print_proposal(proposal: Proposal) -> None:
+def print_proposal(proposal: CalibrationProposal) -> None:
     """The corrections, and the probes that none explains."""
     if proposal.corrections:
         shown = table("channel", "offset", "gain", "rotation (degrees)")

@@ -1,4 +1,4 @@
-"""Weighs the candidates, and keeps silent unless one is clearly right."""
+"""Weighs the hypotheses, and keeps silent unless one is clearly right."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,9 @@ import numpy as np
 from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.inference.condition import Condition
-from flumecast.model.trust.causes.candidates import Candidates, candidates
-from flumecast.model.trust.causes.evidence import FRAMES, Evidence, Fit
 from flumecast.model.trust.causes.excerpt import Excerpt
+from flumecast.model.trust.causes.hypotheses import Hypotheses, hypotheses
+from flumecast.model.trust.causes.suspect_frames import FRAMES, Plausibility, SuspectFrames
 
 UNFAMILIAR = "the samples are unlike the training flow"  # which names no cause
 STILL_WATER = "every value is near zero: still water, or probes out of the flow"
@@ -24,8 +24,8 @@ FOR_ELSEWHERE = 2.4
 FEWEST_FRAMES = 4
 
 DRAWS_A_SETTLING_TIME = 4  # independent frames
-LEAD = 4.0  # in log-likelihood, over every other candidate
-LEAD_ON_UNCHANGED = 12.0  # the best of so many candidates gains something by chance
+LEAD = 4.0  # in log-likelihood, over every other hypothesis
+LEAD_ON_UNCHANGED = 12.0  # the best of so many hypotheses gains something by chance
 MOST_DISTANCE = 4.0  # of mended readings
 MOST_RESIDUAL = 1.3  # of a mended channel
 MOST_SHIFT = 0.5  # of the means; more is not the training flow
@@ -39,7 +39,7 @@ ODD_SIZE = 5.0  # a channel that fluctuates this many times more or less is at f
 
 @dataclass(frozen=True)
 class _Leader:
-    """The likeliest candidate."""
+    """The likeliest hypothesis."""
 
     cause: str
     is_gross: bool
@@ -59,12 +59,12 @@ def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats
     excerpt = Excerpt(manifest, t, values)
     if not len(excerpt.columns):
         return _without_flow(condition, values)
-    evidence = Evidence(manifest, condition, excerpt)
-    if len(evidence.readings) < FEWEST_FRAMES:
+    frames = SuspectFrames(manifest, condition, excerpt)
+    if len(frames.readings) < FEWEST_FRAMES:
         return ""
 
-    draws = min(DRAWS_A_SETTLING_TIME * age, FRAMES, len(evidence.readings))
-    leader = _leader(evidence, list(candidates(evidence, settle)), draws)
+    draws = min(DRAWS_A_SETTLING_TIME * age, FRAMES, len(frames.readings))
+    leader = _leader(frames, list(hypotheses(frames, settle)), draws)
     is_clear = leader.lead > LEAD and leader.lead_on_unchanged > LEAD_ON_UNCHANGED
     if leader.cause and leader.mends and is_clear and (leader.is_gross or age >= FOR_SUBTLE):
         return leader.cause
@@ -73,21 +73,21 @@ def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats
     if lifeless := _without_flow(condition, values[len(t) // 2 :]):
         # A flow in too large a unit is as quiet. Its signals are smooth, and in time it would have been named.
         has_lasted = age >= FOR_ELSEWHERE and _without_flow(condition, values)
-        return lifeless if has_lasted or evidence.is_noise(np.ones(len(evidence.channels), bool)) else ""
+        return lifeless if has_lasted or frames.is_noise(np.ones(len(frames.channels), bool)) else ""
     if (
         age >= FOR_ELSEWHERE
         and not leader.is_common_gain
         and not (leader.is_miswiring and is_clear)
-        and _is_elsewhere(evidence)
+        and _is_elsewhere(frames)
     ):
         return ELSEWHERE
     return ""
 
 
-def _leader(evidence: Evidence, tried: list[Candidates], draws: float) -> _Leader:
+def _leader(frames: SuspectFrames, tried: list[Hypotheses], draws: float) -> _Leader:
     tried = [each for each in tried if each.causes]
-    surprises = [draws * evidence.surprise(each.readings, each.gains) + each.price for each in tried]
-    unchanged = draws * evidence.surprise(evidence.readings, np.ones(len(evidence.channels)))
+    surprises = [draws * frames.surprise(each.readings, each.gains) + each.price for each in tried]
+    unchanged = draws * frames.surprise(frames.readings, np.ones(len(frames.channels)))
     family = int(np.argmin([each.min() for each in surprises]))
     best = tried[family]
     index = int(surprises[family].argmin())
@@ -96,8 +96,8 @@ def _leader(evidence: Evidence, tried: list[Candidates], draws: float) -> _Leade
     is_same_cause = np.array([best.is_graded and bool(cause) for cause in best.causes])
     is_same_cause[index] = True
     surprises[family] = surprises[family][~is_same_cause]
-    fit = evidence.fit(best.readings[index])
-    mends = _is_mended(fit, best.changed[index]) and not (best.is_gross and evidence.is_noise(best.changed[index]))
+    mended = frames.plausibility(best.readings[index])
+    mends = _is_mended(mended, best.changed[index]) and not (best.is_gross and frames.is_noise(best.changed[index]))
     return _Leader(
         cause=best.causes[index],
         is_gross=best.is_gross,
@@ -109,19 +109,19 @@ def _leader(evidence: Evidence, tried: list[Candidates], draws: float) -> _Leade
     )
 
 
-def _is_mended(fit: Fit, changed: Bools) -> bool:
-    is_lively = np.median(fit.liveliness[changed]) > LEAST_LIVELINESS
-    agrees = fit.misfit < 1 and fit.residuals[changed].mean() < MOST_RESIDUAL
-    is_centred = not changed.all() or fit.shift < MOST_SHIFT
-    return bool(is_lively and agrees and is_centred and fit.distance < MOST_DISTANCE)
+def _is_mended(mended: Plausibility, changed: Bools) -> bool:
+    is_lively = np.median(mended.liveliness[changed]) > LEAST_LIVELINESS
+    agrees = mended.misfit < 1 and mended.residuals[changed].mean() < MOST_RESIDUAL
+    is_centred = not changed.all() or mended.shift < MOST_SHIFT
+    return bool(is_lively and agrees and is_centred and mended.distance < MOST_DISTANCE)
 
 
-def _is_elsewhere(evidence: Evidence) -> bool:
+def _is_elsewhere(frames: SuspectFrames) -> bool:
     """Whether the means have moved, as they do not for a fault of timing, and no channel is of another size."""
-    liveliness = evidence.fit(evidence.readings).liveliness
+    liveliness = frames.plausibility(frames.readings).liveliness
     is_of_usual_size = ((liveliness > 1 / ODD_SIZE) & (liveliness < ODD_SIZE)).all()
-    is_sluggish = (evidence.pace() or 0) < -SLUGGISH
-    return bool(is_of_usual_size and not is_sluggish and evidence.usual_shift() > MOVED)
+    is_sluggish = (frames.pace() or 0) < -SLUGGISH
+    return bool(is_of_usual_size and not is_sluggish and frames.usual_shift() > MOVED)
 
 
 def _without_flow(condition: Condition, values: Floats) -> str:

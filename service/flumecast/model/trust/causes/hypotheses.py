@@ -7,7 +7,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.model.channels import Channel
-from flumecast.model.trust.causes.evidence import Evidence
+from flumecast.model.trust.causes.suspect_frames import SuspectFrames
 
 UNIT_FACTORS = (10, 100, 1000, 0.1, 0.01, 0.001)
 RIVAL_FACTORS = (0.0002, 0.0033, 0.033, 0.3, 0.5, 0.7, 1.4, 2, 3.3, 30, 300, 5000, -0.3, -3.3)
@@ -32,29 +32,29 @@ RIVAL_DELAYS = (0.03, 0.06)  # a probe a little up or down the stream looks the 
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Hypotheses:
     """Changes of one kind to the same channels."""
 
     causes: Sequence[str]  # "" for a rival
-    readings: Floats  # (candidate, frame, lag, channel), as they would be without the fault
-    gains: Floats  # (candidate, channel), by which they were divided
-    changed: Bools  # (candidate, channel)
+    readings: Floats  # (hypothesis, frame, lag, channel), as they would be without the fault
+    gains: Floats  # (hypothesis, channel), by which they were divided
+    changed: Bools  # (hypothesis, channel)
     is_gross: bool = False  # so large a change that a short excerpt can show it
     is_graded: bool = False  # one cause in several sizes, which are no rivals of each other
     price: float = 0  # in log-likelihood
 
 
-def candidates(evidence: Evidence, settle: float) -> Iterator[Candidates]:
-    """All that are worth trying on this evidence."""
-    channels = evidence.channels
-    suspects = evidence.suspects
+def hypotheses(frames: SuspectFrames, settle: float) -> Iterator[Hypotheses]:
+    """All that are worth trying on these frames."""
+    channels = frames.channels
+    suspects = frames.suspects
     for subject, group in _groups(channels, suspects).items():
-        yield from _gains(evidence, subject, group)
-    yield _swaps(evidence, suspects)
-    yield from _speeds(evidence)
+        yield from _gains(frames, subject, group)
+    yield _swaps(frames, suspects)
+    yield from _speeds(frames)
     probes = list(dict.fromkeys(channels[suspect].probe for suspect in suspects))
-    yield from _delays(evidence, probes, settle)
-    yield _offsets(evidence, suspects)
+    yield from _delays(frames, probes, settle)
+    yield _offsets(frames, suspects)
 
 
 def _groups(channels: Sequence[Channel], suspects: list[int]) -> dict[str, Bools]:
@@ -71,12 +71,12 @@ def _groups(channels: Sequence[Channel], suspects: list[int]) -> dict[str, Bools
     return {subject: np.array(group) for group, subject in first_names.items()}
 
 
-def _gains(evidence: Evidence, subject: str, group: Bools) -> Iterator[Candidates]:
-    def divided(causes: list[str], factors: Sequence[float], is_gross: bool = False) -> Candidates:
+def _gains(frames: SuspectFrames, subject: str, group: Bools) -> Iterator[Hypotheses]:
+    def divided(causes: list[str], factors: Sequence[float], is_gross: bool = False) -> Hypotheses:
         gains = np.where(group, np.array(factors)[:, None], 1.0)
-        return Candidates(causes, evidence.readings / gains[:, None, None], gains, gains != 1, is_gross)
+        return Hypotheses(causes, frames.readings / gains[:, None, None], gains, gains != 1, is_gross)
 
-    are_velocities = all(evidence.channels[index].place for index in np.flatnonzero(group))
+    are_velocities = all(frames.channels[index].place for index in np.flatnonzero(group))
     units = [
         f"{subject} is about {factor:g} times the training flow's: other units"
         + (f", such as {UNIT_EXAMPLES[factor]}?" if are_velocities else "?")
@@ -86,9 +86,9 @@ def _gains(evidence: Evidence, subject: str, group: Bools) -> Iterator[Candidate
     yield divided([f"{subject} seems to have the wrong sign"] + [""] * len(RIVAL_FACTORS), (-1, *RIVAL_FACTORS))
 
 
-def _swaps(evidence: Evidence, suspects: list[int]) -> Candidates:
+def _swaps(frames: SuspectFrames, suspects: list[int]) -> Hypotheses:
     """Of a suspect with any channel, of its probe with any that is like it, and of two components everywhere."""
-    channels = evidence.channels
+    channels = frames.channels
     places = {(channel.probe, channel.component): index for index, channel in enumerate(channels)}
     probes = list(dict.fromkeys(channel.probe for channel in channels))
     components = list(dict.fromkeys(channel.component for channel in channels))
@@ -116,17 +116,17 @@ def _swaps(evidence: Evidence, suspects: list[int]) -> Candidates:
         for one, other in swap:
             order[one] = other
             order[other] = one
-    readings = np.moveaxis(evidence.readings[..., orders], -2, 0)
-    return Candidates(list(swaps.values()), readings, np.ones(orders.shape), orders != unchanged)
+    readings = np.moveaxis(frames.readings[..., orders], -2, 0)
+    return Hypotheses(list(swaps.values()), readings, np.ones(orders.shape), orders != unchanged)
 
 
-def _speeds(evidence: Evidence) -> Iterator[Candidates]:
+def _speeds(frames: SuspectFrames) -> Iterator[Hypotheses]:
     """A gain common to all channels changes their size as a speed does, but not their pace."""
-    powers = np.array([channel.speed_power for channel in evidence.channels])
+    powers = np.array([channel.speed_power for channel in frames.channels])
     speeds = np.array((*SPEEDS, *RIVAL_SPEEDS))
     gains = speeds[:, None] ** powers
-    has_means = np.abs(evidence.centre / evidence.deviation).max() > TELLING_MEAN
-    pace = evidence.pace()
+    has_means = np.abs(frames.centre / frames.deviation).max() > TELLING_MEAN
+    pace = frames.pace()
 
     def cause(speed: float) -> str:
         if speed in RIVAL_SPEEDS:
@@ -139,22 +139,22 @@ def _speeds(evidence: Evidence) -> Iterator[Candidates]:
             return f"the flow seems about {speed:g} times as fast as the training flow"
         return f"the flow seems {'faster' if speed > 1 else 'slower'} than the training flow"
 
-    readings = evidence.read(speeds, np.zeros(len(speeds))) / gains[:, None, None]
-    yield Candidates([*map(cause, speeds)], readings, gains, gains != 1, is_graded=True, price=SPEED_PRICE)
+    readings = frames.read(speeds, np.zeros(len(speeds))) / gains[:, None, None]
+    yield Hypotheses([*map(cause, speeds)], readings, gains, gains != 1, is_graded=True, price=SPEED_PRICE)
     if pace is not None:
         gains = gains[(gains.min(1) >= SPEEDS[0]) & (gains.max(1) <= SPEEDS[-1])]  # others would pass for units
-        yield Candidates([""] * len(gains), evidence.readings / gains[:, None, None], gains, gains != 1)
+        yield Hypotheses([""] * len(gains), frames.readings / gains[:, None, None], gains, gains != 1)
 
 
-def _delays(evidence: Evidence, probes: list[str], settle: float) -> Iterator[Candidates]:
+def _delays(frames: SuspectFrames, probes: list[str], settle: float) -> Iterator[Hypotheses]:
     sizes = settle * np.array((*DELAYS, *RIVAL_DELAYS))
     for sign, word in ((1, "late"), (-1, "early")):
-        shifted = evidence.read(np.ones(len(sizes)), sign * sizes)
+        shifted = frames.read(np.ones(len(sizes)), sign * sizes)
         for probe in probes:
-            changed = np.tile([channel.probe == probe for channel in evidence.channels], (len(sizes), 1))
+            changed = np.tile([channel.probe == probe for channel in frames.channels], (len(sizes), 1))
             causes = [f"{probe} seems about {size:.2g} {word}: its clock?" for size in sizes[: len(DELAYS)]]
-            readings = np.where(changed[0], shifted, evidence.readings)
-            yield Candidates(
+            readings = np.where(changed[0], shifted, frames.readings)
+            yield Hypotheses(
                 causes + [""] * len(RIVAL_DELAYS),
                 readings,
                 np.ones(changed.shape),
@@ -164,8 +164,8 @@ def _delays(evidence: Evidence, probes: list[str], settle: float) -> Iterator[Ca
             )
 
 
-def _offsets(evidence: Evidence, suspects: list[int]) -> Candidates:
+def _offsets(frames: SuspectFrames, suspects: list[int]) -> Hypotheses:
     """Rivals only: a probe in another place has another mean too."""
-    changed = np.eye(len(evidence.channels), dtype=bool)[suspects]
-    shifts = changed * (evidence.readings.mean((0, 1)) - evidence.centre)
-    return Candidates([""] * len(suspects), evidence.readings - shifts[:, None, None], np.ones(changed.shape), changed)
+    changed = np.eye(len(frames.channels), dtype=bool)[suspects]
+    shifts = changed * (frames.readings.mean((0, 1)) - frames.centre)
+    return Hypotheses([""] * len(suspects), frames.readings - shifts[:, None, None], np.ones(changed.shape), changed)

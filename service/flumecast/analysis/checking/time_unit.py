@@ -18,39 +18,41 @@ STEPS_TRIED = 40
 
 
 @dataclass(frozen=True)
-class Pace:
+class TimeUnitVerdict:
     """Both are "" for a log at about the model's rate."""
 
     fault: str = ""
     note: str = ""
 
 
-def judge_pace(log: SensedLog) -> Pace:
+def judge_time_unit(log: SensedLog) -> TimeUnitVerdict:
     """A genuinely slow log has unrelated samples, and a genuinely fast one needs many for each change."""
     manifest = log.manifest
     if len(log.t) < 2:
-        return Pace()
+        return TimeUnitVerdict()
     interval = float(np.median(np.diff(log.t)))
     ratio = 1 / interval / manifest.rate
     is_too_slow = manifest.memory.has_history and interval > manifest.memory.bridge
     if 1 / FAR < ratio < FAR and not is_too_slow:
-        return Pace()
+        return TimeUnitVerdict()
     rates = rates_in_words(manifest, interval)
     cost = " That is too slow for the model's memory; train with `probe_rate=` for this rate." if is_too_slow else ""
     steps = _steps_to_change(log)
     usual = manifest.memory.settle / CHANGES_A_SETTLING_TIME
     if steps is None:
-        return Pace(note=f"The log has {rates}. It is too short to show whether its times are right.{cost}")
+        return TimeUnitVerdict(note=f"The log has {rates}. It is too short to show whether its times are right.{cost}")
 
     slowness = steps * interval / usual
     is_sluggish = ratio < 1 and steps > 1 and slowness > IMPOSSIBLE
     is_hasty = ratio > 1 and knows_its_pace(log.condition) and slowness < 1 / IMPOSSIBLE
     if is_sluggish or is_hasty:
         pace = "slowly" if is_sluggish else "quickly"
-        return Pace(fault=f"the log has {rates}, and by its times the flow changes far too {pace}: another time unit?")
+        return TimeUnitVerdict(
+            fault=f"the log has {rates}, and by its times the flow changes far too {pace}: another time unit?"
+        )
     if knows_its_pace(log.condition):
-        return Pace(note=f"The log has {rates}. Its signals change as they would at that rate.{cost}")
-    return Pace(note=f"The log has {rates}. The model knows no period, so make sure of the log's time unit.")
+        return TimeUnitVerdict(note=f"The log has {rates}. Its signals change as they would at that rate.{cost}")
+    return TimeUnitVerdict(note=f"The log has {rates}. The model knows no period, so make sure of the log's time unit.")
 
 
 def _steps_to_change(log: SensedLog) -> int | None:

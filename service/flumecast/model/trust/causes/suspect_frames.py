@@ -8,8 +8,8 @@ from flumecast.arrays import Bools, Floats, Ints
 from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.inference.condition import Condition
 from flumecast.model.inference.residuals import ChannelResiduals
-from flumecast.model.trust.causes.changes import Changes
 from flumecast.model.trust.causes.excerpt import Excerpt, as_measured, knows_its_pace
+from flumecast.model.trust.causes.pace import PaceMoments
 
 # A diagnosis runs beside the feed and may take only milliseconds, so it looks at few frames, lags and channels.
 FRAMES = 16
@@ -25,7 +25,7 @@ TAIL_FREEDOM = 20  # of the Student-t likelihood: a burst in the flow must not d
 
 
 @dataclass(frozen=True)
-class Fit:
+class Plausibility:
     """For the training flow each figure is about 1, unless it says otherwise."""
 
     distance: float  # Mahalanobis, squared, of nearly the worst frame
@@ -35,7 +35,7 @@ class Fit:
     shift: float  # the r.m.s. of the channels' means from their usual ones, in deviations; about 0
 
 
-class Evidence:
+class SuspectFrames:
     """*Readings* are `(..., frame, lag, channel)` in the data's units.
 
     Attributes:
@@ -101,14 +101,14 @@ class Evidence:
 
     def pace(self) -> float | None:
         """The logarithm of how much more quickly the signals change than in training; None without history."""
-        changes = Changes.of(self._manifest, self._condition.inputs, self._excerpt, PACE_FRAMES)
+        changes = PaceMoments.of(self._manifest, self._condition.inputs, self._excerpt, PACE_FRAMES)
         return None if changes is None else float(changes.pace(changes.moments.mean(0))[self._chosen].mean())
 
-    def fit(self, readings: Floats) -> Fit:
+    def plausibility(self, readings: Floats) -> Plausibility:
         """Of one set of readings."""
         limits = self._condition.limits
         residuals = self._residuals(self._inputs(readings))[0].mean(0)
-        return Fit(
+        return Plausibility(
             distance=np.sort(self._distances(readings))[-2:][0] / self._freedom.sum(),
             residuals=residuals,
             misfit=(residuals / limits.disagreement[self._columns]).max(

@@ -16,7 +16,7 @@ TINY = 1e-12
 
 
 @dataclass(frozen=True)
-class Changes:
+class PaceMoments:
     """Of an excerpt's columns, over the one of the model's lags that tells most."""
 
     moments: Floats  # (frame, 3, column): the standardised value, its square, and the square of its change
