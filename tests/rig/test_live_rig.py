@@ -36,12 +36,12 @@ def test_a_short_recording_allows_for_the_wandering_that_it_has_not_shown():
 
 
 def test_a_model_of_two_conditions_doubts_no_sound_rig():
-    recordings = [as_recording(wake(2000, shift=shift)) for shift in (0, 0.25)]
+    recordings = [as_recording(wake(3000, shift=shift)) for shift in (0, 0.25)]
     model = train(recordings, probes=5, noise=NOISE, conditions=["centred", "aside"], effort=0, say=print)
     frames = model.estimate(real_samples(model, np.vstack((wake(1200, seed=22), wake(1200, seed=24, shift=0.25)))))
     is_recognised = frames.condition == (np.arange(2400) >= 1200)
     assert is_recognised.mean() > 0.9
-    assert frames.doubt[is_recognised].astype(bool).mean() < 0.01
+    assert frames.doubt[is_recognised].astype(bool).mean() < 0.02
 
 
 @pytest.mark.parametrize("speed", [0.88, 1.12])

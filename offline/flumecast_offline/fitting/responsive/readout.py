@@ -15,7 +15,7 @@ from flumecast.arrays import Floats
 from flumecast.model.bundle.rules import RULES
 from flumecast_offline.fitting.responsive.faulty_rigs import FaultyRigs
 from flumecast_offline.fitting.responsive.features import NudgedWindows, WindowFeatures
-from flumecast_offline.methods.fit import folds, spread_rows
+from flumecast_offline.methods.fit import spread_rows
 
 # Further off, the readings alone no longer place a speed.
 SPEEDS = (0.7, 0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.25, 1.4)
@@ -25,6 +25,7 @@ DEAD_CHANNELS = 4  # that are tried, one at a time
 PATTERNS = 18  # sums in the mounting's sign; a rig's faults mostly lie in so few
 WANDER_SPAN = 1.5  # settling times: the wandering over the whole watch is worked out from that over this
 SHRINKAGE = 0.3  # of its covariance towards the diagonal, since few such spans went into it
+WATCH_BLOCKS = 25  # of the validation: each loses a whole watch besides, and a readout of less wanders much more
 
 # Beside the wandering, the weights of what a sign should not answer to.
 HARMLESS_WEIGHT = 1.0  # each harmless change
@@ -115,7 +116,7 @@ class Readouts:
         """
         overhang = len(spans) - len(watches)
         sums = []
-        for block in folds(len(watches)):
+        for block in np.array_split(np.arange(len(watches)), min(WATCH_BLOCKS, len(watches))):
             others = np.delete(spans, slice(block[0], block[-1] + overhang + 1), 0)
             zero = others.mean(0)
             sums.append((watches[block] - zero) @ self.given(others - zero))

@@ -28,8 +28,9 @@ LOOSENESS = (0.6,) * 4 + (1.2,) * 4 + (2.2,) * 4  # of other rigs, which show wh
 COMPARED_FRAMES = 200  # for that error
 CAUTION = 1.25  # on it: rigs with one sign differ, and too narrow a band is the worse fault
 
-LIMIT_DEVIATIONS = 3.0
+LIMIT_DEVIATIONS = (3.0, 3.6)  # of speed and lag; the lag's zero is the less sure, as it rests on weak components
 HEADROOM = 1.3  # over the largest mean seen
+PATTERN_LIMIT = 3.6  # times their usual square. Set by the largest seen, one odd spell would hide a loose rig
 LEAST_LIMITS = (0.03, 0.4)  # of speed and lag: a laminar flow hardly wanders, but no two days are quite alike
 LEAST_MOUNTING_LIMIT = 0.25  # likewise, as a share of the least loose rig's sign
 LEAST_RISE = 0.15  # of the speed's sign with its logarithm, for speeds to be told apart
@@ -104,10 +105,11 @@ def _signs(sums: Floats) -> Floats:
 def _limits(unseen: Floats, of_loose: Floats) -> Floats:
     """`(sign,)`, from the sums of healthy watches."""
     sizes = np.abs(unseen[:, :MOUNTING])
-    of_sums = np.max([LIMIT_DEVIATIONS * np.sqrt(np.square(sizes).mean(0)), HEADROOM * sizes.max(0), LEAST_LIMITS], 0)
-    squares = np.square(unseen[:, MOUNTING:]).sum(1)
-    of_patterns = np.sqrt(HEADROOM**2 * squares.max() - squares.mean())
-    return np.append(of_sums, max(of_patterns, LEAST_MOUNTING_LIMIT * of_loose[:, MOUNTING].min()))
+    of_sums = np.max([np.sqrt(np.square(sizes).mean(0)) * LIMIT_DEVIATIONS, HEADROOM * sizes.max(0), LEAST_LIMITS], 0)
+    of_patterns = np.sqrt((PATTERN_LIMIT - 1) * np.square(unseen[:, MOUNTING:]).sum(1).mean())
+    least_loose = of_loose[:, MOUNTING].min()
+    halfway = np.sqrt(of_patterns * least_loose)  # any room between a sound rig and a loose one is shared
+    return np.append(of_sums, max(of_patterns, halfway, LEAST_MOUNTING_LIMIT * least_loose))
 
 
 def _telling_speeds(signs: Floats) -> slice:
