@@ -5,7 +5,7 @@ import pytest
 
 from flumecast.errors import FlumecastError
 from flumecast_offline.readers import open_recordings
-from flumecast_offline.simulator import cylinder, stall
+from flumecast_offline.simulator import cylinder, stall, wake
 from flumecast_offline.simulator.__main__ import main
 
 
@@ -16,16 +16,39 @@ def stalled():
 
 
 def test_the_cylinder_sheds_steadily_at_the_known_strouhal_number():
-    wake = cylinder(100, stride=2, vorticity=True).recording()
-    fields = wake.read(0, 100)[:, 0]
-    x, y = wake.grid.x, wake.grid.y
+    simulation = cylinder(100, stride=2, vorticity=True)
+    recording = simulation.recording()
+    fields = recording.read(0, 100)[:, 0]
+    x, y = recording.grid.x, recording.grid.y
     signal = fields[:, y.index(0), x.index(3)]
     rising = np.flatnonzero((signal[:-1] < 0) & (signal[1:] >= 0))
-    crossings = [np.interp(0, signal[i : i + 2], wake.times[i : i + 2]) for i in rising]
+    crossings = [np.interp(0, signal[i : i + 2], recording.times[i : i + 2]) for i in rising]
     strouhal = 1 / np.diff(crossings)
     assert strouhal.mean() == pytest.approx(0.165, rel=0.04)  # in an unbounded stream; blockage raises it
     assert np.ptp(strouhal) < 5e-4
+    assert simulation.drag.mean() == pytest.approx(1.35, rel=0.05)
+    assert simulation.lift.std() == pytest.approx(0.23, rel=0.1)
     assert fields[:, y.index(0.6), x.index(0)].max() < 0 < fields[:, y.index(-0.6), x.index(0)].min()
+
+
+def test_a_spinning_cylinder_drags_the_fluid_round_and_is_lifted(monkeypatch, tmp_path):
+    small = {"TUNNEL_SHAPE": (121, 200), "CENTRE": (60, 60), "VIEW_ROWS": (45, 76), "VIEW_COLUMNS": (45, 76)}
+    for name, value in (small | {"SETTLING_STEPS": 400}).items():
+        monkeypatch.setattr(wake, name, value)
+    flow = cylinder().start()
+    for _ in range(60):
+        flow.step(spin=2)
+    u, v = flow.velocity()
+    assert 1.5 < v[15, 25] < 2.1  # just behind it
+    assert 1.5 < u[5, 15] < 3  # just below it, where the stream is hurried too
+    assert flow.forces()[0] < -3
+    with pytest.raises(FlumecastError, match="`spin=` is 3"):
+        flow.step(spin=-3)
+
+    *_, log = cylinder(120, spin=0.5, seed=1).write(tmp_path / "a.nc")
+    logged = np.genfromtxt(log, delimiter=",", names=True)
+    assert logged.dtype.names == ("time", "lift", "drag", "spin")
+    assert 0.2 < np.abs(logged["spin"]).max() <= 0.5
 
 
 def test_the_aerofoil_is_stalled_in_a_stream_of_the_speed_asked_for(stalled):
@@ -36,6 +59,7 @@ def test_the_aerofoil_is_stalled_in_a_stream_of_the_speed_asked_for(stalled):
     assert np.degrees(np.arctan(np.polyfit(x[solid], y[solid], 1)[0])) == pytest.approx(-22, abs=2)
     assert 1.25 < u[:, [0, -1]].mean() < 1.6  # the stream speeds up to pass the body and its wake
     assert np.nanmin(u.mean(0)[(x < 1) & (y > -0.4 * x)]) < -0.2
+    assert 1 < simulation.lift.mean() / simulation.drag.mean() < 1 / np.tan(np.radians(20))  # mostly normal to it
     assert (simulation.pressures.mean(0) < -0.3).all()
     assert all(y > -np.tan(np.radians(22)) * x for x, y in simulation.taps.values())
 
