@@ -23,22 +23,33 @@ async def round_trips(url, records):
     return seconds
 
 
+def loop_rows(given, running, name, queries):
+    """Each beside a bare echo and the model's own inference, timed just before it."""
+    model, few = flumecast.load(given.models / name), samples(given, name, given.trips)
+    for reply, query in queries.items():
+        in_process = model.stream()
+        inference = p99(
+            timings(lambda n, push=in_process.push: push(few["values"][n : n + 1], [n / model.rate]), len(few))
+        )
+        with Bare() as bare:
+            size = header_dtype(len(model.channels)).itemsize + 4 * model.manifest.n_modes
+            echo = p99(asyncio.run(round_trips(f"{bare.ws}/{size}", few)))
+        seconds = asyncio.run(round_trips(f"{running.ws}/v1/runs/{reply}/feed?{query}", few))
+        measured = f"p99 {ms(p99(seconds))}; median {ms(np.median(seconds))}"
+        beside = f"p99 of echo {ms(echo)}, of inference {ms(inference)}"
+        is_met = p99(seconds) <= 2 * echo + inference
+        row(f"control loop, {reply} back", measured, beside, "2 echoes + 1 inference", is_met)
+
+
 def main():
     given = options(__doc__, trips=10_000, batched=200_000)
+    with server(given, "lift") as running:
+        loop_rows(given, running, "lift", {"outputs": "reply=outputs"})
     model, records = flumecast.load(given.models / "control"), samples(given, "control", given.batched)
     few = records[: given.trips]
-    in_process = model.stream()
-    inference = timings(lambda n: in_process.push(few["values"][n : n + 1], [n / model.rate]), len(few))
-    with Bare() as bare:
-        size = header_dtype(len(model.channels)).itemsize + 4 * model.manifest.n_modes
-        echo = p99(asyncio.run(round_trips(f"{bare.ws}/{size}", few)))
-    allowed, beside = 2 * echo + p99(inference), f"p99 of echo {ms(echo)}, of inference {ms(p99(inference))}"
     points = "&".join(f"point={channel.x},{channel.y}" for channel in model.channels[:6:2])
     with server(given, "control") as running:
-        for name, query in {"coefficients": "reply=coefficients", "points": points}.items():
-            seconds = asyncio.run(round_trips(f"{running.ws}/v1/runs/{name}/feed?{query}", few))
-            measured = f"p99 {ms(p99(seconds))}; median {ms(np.median(seconds))}"
-            row(f"control loop, {name} back", measured, beside, "2 echoes + 1 inference", p99(seconds) <= allowed)
+        loop_rows(given, running, "control", {"coefficients": "reply=coefficients", "points": points})
         with Feeder(running.url, "client", reply="coefficients", on_notice=lambda _: None) as feeder:
             seconds = timings(lambda n: (feeder.send(few["values"][n]), feeder.receive()), len(few))
         row("the same through `Feeder`", f"p99 {ms(p99(seconds))}; median {ms(np.median(seconds))}")

@@ -23,7 +23,7 @@ PAPER_RATE = 750
 
 def options(description, **sizes):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--models", type=Path, required=True, help="holds the bundles `paper` and `control`")
+    parser.add_argument("--models", type=Path, required=True, help="holds the bundles `paper`, `control` and `lift`")
     parser.add_argument("--flow", type=Path, help="a stall on their grid to probe; else one is simulated, once")
     parser.add_argument("--threads", type=int, default=2, help="the server's threads for one decode")
     for name, default in sizes.items():

@@ -27,20 +27,11 @@ def main():
 
     if not flow.exists():
         python("-m", "flumecast_offline.simulator", "stall", flow, "--frames", 11_000, stdout=sys.stderr)
-    if not (models / "control").exists():
-        python(
-            "-m",
-            "flumecast",
-            "train",
-            flow,
-            "-o",
-            models / "control",
-            "--channels",
-            14,
-            "--frames",
-            ":9000",
-            stdout=sys.stderr,
-        )
+    with_lift = ["--probe-log", flow.with_suffix(".forces.csv"), "--predict", "lift"]
+    for name, flags in {"control": [], "lift": with_lift}.items():
+        if not (models / name).exists():
+            command = ["train", flow, "-o", models / name, "--channels", 14, "--frames", ":9000", *flags]
+            python("-m", "flumecast", *command, stdout=sys.stderr)
     print("| path | measured | beside | target | met |\n|---|---|---|---|---|", flush=True)
     options = {"training": [flow, "--models", models], "reading": []}
     for part in parts:
