@@ -106,7 +106,7 @@ def _departures(log: SensedLog, frames: Estimates) -> Departures:
     gross = gross_faults(log, frames)
     faults = departures.faults or gross.rejections
     if faults and not departures.is_explained:
-        cause = diagnose(log.manifest, log.condition, log.t, log.values)
+        cause = diagnose(log.manifest, log.condition, log.t, log.values).cause
         if cause not in ("", ELSEWHERE):
             return replace(departures, faults=[cause, *gross.missing], may_be_mismounted=False)
         if cause and gross.rejections and not departures.is_of_one_probe:

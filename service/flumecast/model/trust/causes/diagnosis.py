@@ -30,7 +30,8 @@ MOST_DISTANCE = 4.0  # of mended readings
 MOST_RESIDUAL = 1.3  # of a mended channel
 MOST_SHIFT = 0.5  # of the means; more is not the training flow
 MOVED = 0.3  # of most means, over a long excerpt: more than their own wandering
-SLUGGISH = 0.25  # the logarithm of a pace so slow that the instruments are the likelier cause
+OTHER_PACE = 0.25  # its logarithm, from which a speed or the instruments are likelier than a place or a condition
+FLOW_PACE = 0.4  # within this of the usual, in the logarithm, quiet signals are still the flow's
 LEAST_LIVELINESS = 0.15  # of a mended channel: lifeless signals fit any flow
 STILL = 0.15  # of the training flow's r.m.s. reading: water that is not driven
 LIFELESS = 0.15  # of the training flow's fluctuation: a few times the probes' own noise
@@ -44,44 +45,54 @@ class _Leader:
     cause: str
     is_gross: bool
     is_miswiring: bool  # of units, signs or order
+    is_delay: bool
     is_common_gain: bool  # a rival of all channels alike, which mends them
     lead: float  # over the next that is another cause or a rival
     lead_on_unchanged: float
     mends: bool
 
+    @property
+    def is_clear(self) -> bool:
+        return bool(self.lead > LEAD and self.lead_on_unchanged > LEAD_ON_UNCHANGED)
 
-def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats) -> str:
-    """A phrase for the cause of the misfit in `values` `(time, sensing channel)`; "" unless it is clear."""
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Of one stretch of samples."""
+
+    cause: str = ""  # a phrase, if one is clear
+    is_open: bool = False  # a cause may yet become clear, so a vaguer one should wait
+    pace: float | None = None  # as `SuspectFrames.pace`
+
+
+def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats) -> Diagnosis:
+    """Of the misfit in `values` `(time, sensing channel)`."""
     settle = manifest.memory.settle
-    age = (t[-1] - t[0]) / settle
+    age = float(t[-1] - t[0]) / settle
     if age < FOR_GROSS or len(t) < FEWEST_FRAMES:
-        return ""
+        return Diagnosis(is_open=True)
     excerpt = Excerpt(manifest, t, values)
     if not len(excerpt.columns):
-        return _without_flow(condition, values)
+        return Diagnosis(_without_flow(condition, values))
     frames = SuspectFrames(manifest, condition, excerpt)
     if len(frames.readings) < FEWEST_FRAMES:
-        return ""
+        return Diagnosis()
 
     draws = min(DRAWS_A_SETTLING_TIME * age, FRAMES, len(frames.readings))
     leader = _leader(frames, list(hypotheses(frames, settle)), draws)
-    is_clear = leader.lead > LEAD and leader.lead_on_unchanged > LEAD_ON_UNCHANGED
-    if leader.cause and leader.mends and is_clear and (leader.is_gross or age >= FOR_SUBTLE):
-        return leader.cause
     if leader.cause and leader.mends:
-        return ""
+        is_named = leader.is_clear and (leader.is_gross or age >= FOR_SUBTLE)
+        is_open = not leader.is_delay and leader.lead_on_unchanged > LEAD
+        return Diagnosis(leader.cause * is_named, is_open, frames.pace)
     if lifeless := _without_flow(condition, values[len(t) // 2 :]):
-        # A flow in too large a unit is as quiet. Its signals are smooth, and in time it would have been named.
-        has_lasted = age >= FOR_ELSEWHERE and _without_flow(condition, values)
-        return lifeless if has_lasted or frames.is_noise(np.ones(len(frames.channels), bool)) else ""
-    if (
-        age >= FOR_ELSEWHERE
-        and not leader.is_common_gain
-        and not (leader.is_miswiring and is_clear)
-        and _is_elsewhere(frames)
-    ):
-        return ELSEWHERE
-    return ""
+        # A flow in too large a unit is as quiet, but it keeps the flow's pace.
+        has_lasted = age >= FOR_ELSEWHERE and bool(_without_flow(condition, values))
+        is_flow = frames.pace is not None and abs(frames.pace) < FLOW_PACE
+        is_noise = frames.is_noise(np.ones(len(frames.channels), bool))
+        return Diagnosis(lifeless * (is_noise or (has_lasted and not is_flow)), is_open=True)
+    is_miswired = leader.is_miswiring and leader.is_clear
+    is_elsewhere = age >= FOR_ELSEWHERE and not leader.is_common_gain and not is_miswired and _is_elsewhere(frames)
+    return Diagnosis(ELSEWHERE * is_elsewhere, is_miswired, frames.pace)
 
 
 def _leader(frames: SuspectFrames, tried: list[Hypotheses], draws: float) -> _Leader:
@@ -104,6 +115,7 @@ def _leader(frames: SuspectFrames, tried: list[Hypotheses], draws: float) -> _Le
         lead=np.concatenate(surprises).min() - least,
         lead_on_unchanged=float(unchanged - least),
         is_miswiring=bool(best.causes[index]) and not best.is_graded,
+        is_delay=best.is_graded and not best.changed[index].all(),
         is_common_gain=mends and bool(best.changed[index].all()),
         mends=mends,
     )
@@ -120,8 +132,8 @@ def _is_elsewhere(frames: SuspectFrames) -> bool:
     """Whether the means have moved, as they do not for a fault of timing, and no channel is of another size."""
     liveliness = frames.plausibility(frames.readings).liveliness
     is_of_usual_size = ((liveliness > 1 / ODD_SIZE) & (liveliness < ODD_SIZE)).all()
-    is_sluggish = (frames.pace() or 0) < -SLUGGISH
-    return bool(is_of_usual_size and not is_sluggish and frames.usual_shift() > MOVED)
+    has_other_pace = abs(frames.pace or 0) > OTHER_PACE
+    return bool(is_of_usual_size and not has_other_pace and frames.usual_shift() > MOVED)
 
 
 def _without_flow(condition: Condition, values: Floats) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.model.channels import Channel
+from flumecast.model.trust.causes.pace import is_pace_of
 from flumecast.model.trust.causes.suspect_frames import SuspectFrames
 
 UNIT_FACTORS = (10, 100, 1000, 0.1, 0.01, 0.001)
@@ -23,8 +24,6 @@ UNIT_EXAMPLES = {
 SPEEDS = (0.25, 0.29, 0.33, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 1.25, 1.4, 1.6, 1.8, 2, 2.25, 2.5, 3, 3.5, 4)
 RIVAL_SPEEDS = (0.9, 1.1)  # another condition looks as much like these
 SPEED_PRICE = 3.0  # a chaotic flow has calm and lively spells by itself
-SHARE_OF_PACE = 0.6  # of what a speed calls for, which the signals must show
-CLEAR_PACE = 0.25  # or so much: the measure of pace saturates
 TELLING_MEAN = 1.0  # in deviations; fluctuations alone vary too much to put a figure on the speed
 DELAYS = (0.1, 0.13, 0.16, 0.2, 0.24, 0.28, 0.33, 0.39)  # of the settling time
 DELAY_PRICE = 3.0  # in a nearly periodic flow, one of so many delays fits any signal by chance
@@ -126,14 +125,14 @@ def _speeds(frames: SuspectFrames) -> Iterator[Hypotheses]:
     speeds = np.array((*SPEEDS, *RIVAL_SPEEDS))
     gains = speeds[:, None] ** powers
     has_means = np.abs(frames.centre / frames.deviation).max() > TELLING_MEAN
-    pace = frames.pace()
+    pace = frames.pace
 
     def cause(speed: float) -> str:
         if speed in RIVAL_SPEEDS:
             return ""
         if pace is None:
             return f"the values are those of a flow about {speed:g} times as fast" if has_means else ""
-        if pace * np.sign(speed - 1) < min(SHARE_OF_PACE * abs(np.log(speed)), CLEAR_PACE):
+        if not is_pace_of(pace, speed):
             return ""
         if has_means:
             return f"the flow seems about {speed:g} times as fast as the training flow"

@@ -12,7 +12,16 @@ from flumecast.model.trust.causes.excerpt import Excerpt
 
 TELLING_CHANGE = 0.4  # a mean square, in variances: far more than noise gives, and far less than unrelated samples
 FEWEST_FRAMES = 12
+LIVE_FRAMES = 200  # which take well under a millisecond
+SHARE_OF_PACE = 0.6  # of what a speed calls for, which the signals must show
+CLEAR_PACE = 0.25  # or so much: the measure of pace saturates
+LEAST_PACE = 0.06  # and at least what the flow's own spells give
 TINY = 1e-12
+
+
+def is_pace_of(pace: float, speed: float) -> bool:
+    """Whether this logarithm of the signals' pace bears out a flow so many times as fast."""
+    return bool(pace * np.sign(speed - 1) >= np.clip(SHARE_OF_PACE * abs(np.log(speed)), LEAST_PACE, CLEAR_PACE))
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,9 @@ class PaceMoments:
     usual: Floats  # (column,) the mean of the last in training
 
     @classmethod
-    def of(cls, manifest: Manifest, usual: InputStatistics, excerpt: Excerpt, most_frames: int) -> Self | None:
+    def of(
+        cls, manifest: Manifest, usual: InputStatistics, excerpt: Excerpt, most_frames: int = LIVE_FRAMES
+    ) -> Self | None:
         """None if the model has no history, or the samples are too slow or too few for it."""
         if not (manifest.memory.has_history and excerpt.is_bridged):
             return None

@@ -1,6 +1,7 @@
 """How well a few frames fit the training flow, after one change or another."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,6 @@ FRAMES = 16
 LAGS = 4
 CHANNELS = 24
 SUSPECTS = 3
-PACE_FRAMES = 200
 LONGEST_LAG = 0.2  # of the settling time, so that a young fault fills the frames' windows
 MARGIN = 0.2  # of the excerpt at each end, in which probes that are early or late are read
 SMOOTH = 0.4  # the correlation of neighbouring samples that noise does not reach
@@ -99,9 +99,10 @@ class SuspectFrames:
         of_gains = np.log(np.abs(gains)) @ self._freedom  # or shrinking any signal would seem to mend it
         return np.asarray((TAIL_FREEDOM + self._freedom.sum()) / 2 * of_distance + of_gains)
 
+    @cached_property
     def pace(self) -> float | None:
         """The logarithm of how much more quickly the signals change than in training; None without history."""
-        changes = PaceMoments.of(self._manifest, self._condition.inputs, self._excerpt, PACE_FRAMES)
+        changes = PaceMoments.of(self._manifest, self._condition.inputs, self._excerpt)
         return None if changes is None else float(changes.pace(changes.moments.mean(0))[self._chosen].mean())
 
     def plausibility(self, readings: Floats) -> Plausibility:
@@ -125,7 +126,7 @@ class SuspectFrames:
 
     def is_noise(self, channels: Bools) -> bool:
         """Whether most of these `channels` jump at random from sample to sample, where the flow would not."""
-        values = self._excerpt.values[:, self._chosen[channels]]
+        values = self._excerpt.values[len(self._excerpt.t) // 4 :, self._chosen[channels]]  # the fault may start late
         mean_square_steps = np.square(np.diff(values, axis=0)).mean(0)
         return self._is_resolved and bool(np.mean(mean_square_steps > 2 * (1 - SMOOTH) * values.var(0)) > 0.5)
 
