@@ -227,3 +227,12 @@ def test_a_free_stream_channel_accounts_for_the_speed(model, column):
     training = model.runtime.conditions[0].inputs
     np.testing.assert_allclose([channel.training_mean for channel in found], training.centre, rtol=1e-6)
     np.testing.assert_allclose([channel.training_rms for channel in found], training.deviation, rtol=1e-6)
+
+
+def test_a_loose_rig_gets_no_gains(model):
+    loose = model
+    for column, channel in enumerate(model.channels):
+        loose = with_channel(loose, column, y=channel.y - np.copysign(0.15, channel.y))
+    proposal = propose_corrections(model, probe(loose, LATER) * np.where(only(0), 1.5, 1), T)
+    assert not proposal.corrections
+    assert "p1" in proposal.misplaced

@@ -127,6 +127,19 @@ def test_times_in_another_unit_are_asked_about_once(model, factor, rate):
     assert f"{rate} samples per s where the model has 100" in cause
 
 
+def test_a_late_clock_is_named_in_a_feed_that_must_be_thinned(model):
+    t = np.arange(600 * 20) / 20 / RATE
+    healthy = np.column_stack([np.interp(t, np.arange(600) / RATE, values) for values in probe(model, LATER).T])
+    stream = model.stream()
+    stream.push(np.column_stack((healthy[:, :2], np.roll(healthy[:, 2:4], 7 * 20, 0), healthy[:, 4:])), t)
+    assert "p2 seems about 0.07" in stream.events()[-1].cause
+
+
+def test_a_quiet_flow_is_no_still_water(taps):
+    model, healthy = taps
+    assert not named(model, healthy, 0.033 * healthy)
+
+
 def test_a_gap_is_no_other_time_unit(model):
     stream = model.stream()
     stream.push(probe(model, LATER), (np.arange(600) + 5000 * (np.arange(600) > 300)) / RATE)

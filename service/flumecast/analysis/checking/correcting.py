@@ -6,7 +6,7 @@ import numpy as np
 
 from flumecast.analysis.checking.findings import check_log
 from flumecast.analysis.checking.log import SensedLog
-from flumecast.analysis.checking.probes import SCATTER, departing, isolate
+from flumecast.analysis.checking.probes import ALL_SCATTER, SCATTER, departing, isolate
 from flumecast.arrays import Floats
 from flumecast.model import Calibration, Channel, Estimates, Model, Role
 from flumecast.model.runtime import Runtime
@@ -19,6 +19,8 @@ NEARBY_POINTS = 80  # tried as a probe's true place: those within about five cel
 REACHES = (1, 0.3, 0.06)  # of that pattern, which closes in on the best place so far
 MOST_FRAMES = 400  # that are decoded for it
 VALUES_AT_ONCE = 1 << 22
+GROSS_GAIN = 4  # across a shear layer, a few cells change the r.m.s. by a factor of two
+GROSS_TURN = 60  # degrees
 CLEARLY_BETTER = 0.97  # of the misfit with a correction: another place that leaves less is believed
 
 
@@ -65,7 +67,12 @@ def propose_corrections(model: Model, samples: Floats, t: Floats) -> Calibration
             corrected = Calibration(channels=names, probes=(correction,)).apply(uncorrected)
             if _is_elsewhere(model, uncorrected, corrected, t, columns):
                 misplaced.add(probe)
-    misplaced |= _scattered(model, Calibration(channels=names, probes=tuple(needed.values())).apply(samples), t)
+    scattered, is_loose = _scattered(
+        model, Calibration(channels=names, probes=tuple(needed.values())).apply(samples), t
+    )
+    misplaced |= scattered
+    if is_loose:
+        misplaced |= {probe for probe, correction in needed.items() if not _is_gross(correction)}
 
     kept = {correction.channels: correction for probe, correction in needed.items() if probe not in misplaced}
     corrections = (kept.get(fit.channels, ProbeCalibration.none(fit.channels)) for fit in sure.probes)
@@ -99,14 +106,25 @@ def _departs(model: Model, samples: Floats, t: Floats, probe: str, suspects: lis
     return bool(departing(log, comparison, leniency=0.5)[comparer.probes == probe].any())
 
 
-def _scattered(model: Model, samples: Floats, t: Floats) -> set[str]:
-    """The probes that do not follow the others, whatever their gains and offsets."""
+def _scattered(model: Model, samples: Floats, t: Floats) -> tuple[set[str], bool]:
+    """The probes that do not follow the others, whatever their gains and offsets, and whether most do not.
+
+    On so loose a rig each probe is judged by others that have moved too, and a wrong place passes for a gain.
+    """
     log = _sensed(model, samples, t)
     comparer = log.comparer()
     if not comparer.is_possible:
-        return set()
-    _, comparison = isolate(log, comparer)
-    return set(comparer.probes[comparison.scatter.is_above(SCATTER)])
+        return set(), False
+    distrusted, comparison = isolate(log, comparer)
+    scattered = set(comparer.probes[comparison.scatter.is_above(SCATTER)])
+    tolerance = ALL_SCATTER / 2 if scattered else ALL_SCATTER  # beside one that has moved, others are likelier to
+    return scattered, bool(comparer.compare(distrusted[:1]).all_scatter.is_above(tolerance))
+
+
+def _is_gross(correction: ProbeCalibration) -> bool:
+    """Whether it is more than a wrong place could call for, as with other units or a wrong sign."""
+    has_gross_gain = any(not 1 / GROSS_GAIN < gain < GROSS_GAIN for gain in correction.gain)
+    return has_gross_gain or abs(correction.rotation) > GROSS_TURN
 
 
 def _is_elsewhere(model: Model, raw: Floats, calibrated: Floats, t: Floats, columns: list[int]) -> bool:
