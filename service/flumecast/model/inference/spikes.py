@@ -6,6 +6,7 @@ from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.rules import Rules
 
 SPARE_ROUNDS = 4  # each round takes one value out of each window
+NEAR_LIMIT = 0.99  # leaves far more than rounding
 
 
 def spike_precision(covariance: Floats, rules: Rules) -> Floats:
@@ -24,13 +25,21 @@ class SpikeFinder:
         self._most_a_channel = 1 + rules.spiked_channel_share * len(precision) / n_channels
         self._limits = limits
         self._to_excess = precision / (precision.diagonal() * limits)  # a miss, over its limit
+        self._to_rough_excess = self._to_excess.astype(np.float32)
         self._to_blame = limits * np.sqrt(precision.diagonal())  # and from that to its standard deviations
 
     def __call__(self, inputs: Floats, absent: Bools) -> Bools | None:
         """Which of the complete `inputs` `(frame, input)` are spikes; None if none is."""
-        excess = inputs @ self._to_excess
-        if np.abs(excess).max() <= 1:
+        # Most windows are far from any limit, which single precision shows in half the time.
+        rows = np.flatnonzero(np.abs(inputs.astype(np.float32) @ self._to_rough_excess).max(1) > NEAR_LIMIT)
+        if not len(rows):
             return None
+        spikes = np.zeros(inputs.shape, bool)
+        spikes[rows] = self._spikes_in(inputs[rows], absent[rows])
+        return spikes if spikes.any() else None
+
+    def _spikes_in(self, inputs: Floats, absent: Bools) -> Bools:
+        excess = inputs @ self._to_excess
         blames = np.zeros(inputs.shape)
         rows = np.arange(len(inputs))
         for _ in range(self._rounds):
@@ -50,4 +59,4 @@ class SpikeFinder:
         of_rest = np.sqrt(np.maximum(of_lags, of_lags.mean(1, keepdims=True)))
         spikes = blames.reshape(by_lag) > self._standing_out * of_rest
         spikes &= spikes.sum(1, keepdims=True) <= self._most_a_channel
-        return spikes.reshape(inputs.shape) if spikes.any() else None
+        return np.asarray(spikes.reshape(inputs.shape))
