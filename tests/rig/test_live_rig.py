@@ -53,9 +53,15 @@ def test_another_speed_is_followed(described, later, speed):
     assert error < 0.4  # it is over 1.2 at the training speed
     assert held > 0.88
     assert not frames.doubt.any()
-    assert "is being followed" in causes(described, speed * samples, t)
+    assert "training flow's is being followed" in causes(described, speed * samples, t)
     spread = described.runtime.spread(frames[-1:])
     assert np.sqrt(np.nanmean(spread**2)) == pytest.approx(frames.uncertainty[-1], rel=1e-3)
+
+
+def test_a_common_gain_is_not_called_a_speed(described, later):
+    said = causes(described, 1.15 * real_samples(described, later), np.arange(len(later)) / RATE)
+    assert "by a speed or a gain" in said
+    assert "a speed of" not in said
 
 
 def test_sluggish_probes_are_doubted_and_widen_the_band(described, later):

@@ -22,17 +22,19 @@ from flumecast.model.trust.causes.diagnosis import (
 )
 from flumecast.model.trust.causes.excerpt import Excerpt
 from flumecast.model.trust.causes.pace import PaceMoments, is_pace_of
-from flumecast.model.trust.causes.wording import DOUBTS
+from flumecast.model.trust.causes.wording import DOUBTS, FOLLOWED
 
 # In settling times.
 SPAN = 4  # of the samples that are diagnosed
 PAUSE = 2  # a fault that has not shown for this long is over; a slight one comes and goes
 UNSEEN = 0.5  # a fault that began without a jump has lasted about this long when it shows
 DOUBT_UNSEEN = 1.0  # and one that only the watch on the rig shows, at least this long
+FOR_PACE = 3.5  # of samples, to tell a slight change of pace from a calm or lively spell
 SPIKY_FOR = 4  # in which jumps must have proved brief, for the next to be called a spike
 
 SPIKY_PROBES = 4  # that must have jumped so, or all: one or two at fault in another way jump now and then too
-BACK = 0.5  # of a jump: the next sample is nearer than this to the one before a spike
+BESIDE = 2  # samples on each side of a spike that are looked at, since one may be a spike too
+BACK = 0.5  # of a jump: after a spike, a sample is nearer than this to one before it
 EARLY_LOOKS = 10  # at a fault, each with a diagnosis, until its own samples fill the span
 LOOKS_A_DIAGNOSIS = 8  # after those, as it costs milliseconds
 MOST_SAMPLES = 1000  # of a diagnosis; a faster feed is thinned
@@ -41,6 +43,7 @@ FAR_LOOKS = 3  # that were out of range, before another condition is named: the 
 DULLED = 0.1  # the logarithm by which sluggish probes must have slowed the signals
 UNLIKE = "the probes do not agree as they did in training"
 RESIZED = "the readings are larger or smaller than in training"
+RESIZED_AND_FOLLOWED = f"{RESIZED}, by a speed or a gain: it is being followed as a speed"
 _SYMPTOMS = {
     Health.MISSING: "is missing",
     Health.SPIKE: "jumped",
@@ -62,6 +65,8 @@ class Inquiry:
         self._last_look = -np.inf
         self._last_spikes: dict[str, float] = {}  # by probe
         self._last_seen = -np.inf
+        self._has_shown_pace = False  # of the speed that is being followed
+        self._is_only_resized = False
         self._begin(-np.inf)
 
     def remember(self, t: Floats, values: Floats) -> None:
@@ -77,6 +82,7 @@ class Inquiry:
             self._last_spikes |= dict.fromkeys(self._spiked_probes(), t)
         self._jumped = jumped
         self._last_look = t
+        self._weigh_speed(frame)
         is_out_of_range = frame.status == Status.OUT_OF_RANGE
         doubt = Doubt(int(frame.doubt))
         is_faulty = rejected or is_out_of_range or doubt
@@ -96,7 +102,7 @@ class Inquiry:
         if doubt is Doubt.SPEED:
             return [*phrases, RESIZED]
         if doubt not in DOUBTS:
-            return phrases
+            return [*phrases, RESIZED_AND_FOLLOWED] if self._is_only_resized else phrases
         is_of_one_probe = len({each.probe for each in self._manifest.channels if each.name in rejected}) == 1
         if is_of_one_probe or not self._is_borne_out(doubt, t):
             return phrases or [UNLIKE]
@@ -124,26 +130,36 @@ class Inquiry:
     def _spiked_probes(self) -> list[str]:
         """Those that jumped at the last look and came straight back, as a quick flow's own surges do not."""
         row = int(self._unscreened.times.searchsorted(self._last_look))
-        if not 0 < row < len(self._unscreened.times) - 1:
-            return []
-        before, jumped, after = self._unscreened.rows[row - 1 : row + 2]
-        is_back = np.abs(after - before) < BACK * np.abs(jumped - before)
+        rows = self._unscreened.rows
+        before = rows[max(0, row - BESIDE) : row]
+        change = np.fmin.reduce(np.abs(rows[row + 1 : row + 1 + BESIDE, None] - before), (0, 1), initial=np.inf)
+        is_back = change < BACK * np.fmax.reduce(np.abs(rows[row] - before), initial=0)
         return [each.probe for each in compress(self._manifest.sensing_channels, is_back) if each.name in self._jumped]
 
     def _is_spiky(self, t: float) -> bool:
         spiky = sum(t - last < SPIKY_FOR * self._settle for last in self._last_spikes.values())
         return spiky >= min(SPIKY_PROBES, len({channel.probe for channel in self._manifest.sensing_channels}))
 
-    def shows_pace(self, frame: Estimates, speed: float) -> bool:
-        """Whether the signals change as quickly as that `speed` calls for. A gain common to all leaves their pace."""
+    def _weigh_speed(self, frame: Estimates) -> None:
+        """A gain common to all channels is followed as a speed too, but it leaves the signals' pace as it was."""
+        speed = 1.0 if self._manifest.freestream else float(frame.scale)
+        if abs(speed - 1) < FOLLOWED / 2:
+            self._has_shown_pace = False
+        elif not self._has_shown_pace:
+            self._has_shown_pace = self._shows_pace(frame, speed)
+        self._is_only_resized = abs(speed - 1) >= FOLLOWED / 2 and not self._has_shown_pace
+
+    def _shows_pace(self, frame: Estimates, speed: float) -> bool:
         t = float(frame.t)
         excerpt = Excerpt(self._manifest, *self._recent(t - SPAN * self._settle, t))
+        if excerpt.duration < FOR_PACE * self._settle or not len(excerpt.columns):
+            return False
         moments = PaceMoments.of(self._manifest, self._conditions[int(frame.condition)].inputs, excerpt)
         return moments is not None and is_pace_of(float(moments.pace(moments.moments.mean(0)).mean()), speed)
 
     def is_calm(self, t: float) -> bool:
-        """Whether no lasting fault has shown for a settling time."""
-        return t - self._last_seen > self._settle
+        """Whether no lasting fault has shown for a settling time, and any speed that is followed seems a true one."""
+        return t - self._last_seen > self._settle and not self._is_only_resized
 
     def _cause(self, frame: Estimates, rejected: set[str]) -> str:
         t = float(frame.t)

@@ -15,7 +15,7 @@ FEWEST_FRAMES = 12
 LIVE_FRAMES = 200  # which take well under a millisecond
 SHARE_OF_PACE = 0.6  # of what a speed calls for, which the signals must show
 CLEAR_PACE = 0.25  # or so much: the measure of pace saturates
-LEAST_PACE = 0.06  # and at least what the flow's own spells give
+LEAST_PACE = 0.1  # and at least what the flow's own spells give
 TINY = 1e-12
 
 
