@@ -24,7 +24,7 @@ from flumecast.model.samples.times import usual_step
 from flumecast.outputs.guard import OutputGuard
 from flumecast_offline.commissioning.commissioning import commission_model
 from flumecast_offline.commissioning.outcome import Commissioning
-from flumecast_offline.commissioning.pairing import pair_model
+from flumecast_offline.commissioning.pairing.pairing import pair_model
 from flumecast_offline.commissioning.remembered import stored_records
 from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording, files_of

@@ -10,9 +10,9 @@ from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel, Health, Model, Status
 from flumecast.model.inference.engine import THREADS, Engine
-from flumecast_offline.commissioning.finding.search import Finding, find_rig
-from flumecast_offline.commissioning.finding.unknowns import Kind, Unknowns
-from flumecast_offline.commissioning.finding.windows import Scaling
+from flumecast_offline.commissioning.finding.search import RigFinding, find_rig
+from flumecast_offline.commissioning.finding.unknowns import Quantity, Unknowns
+from flumecast_offline.commissioning.finding.windows import ChannelScaling
 from flumecast_offline.commissioning.outcome import Commissioning, Measured, measure, standard_errors
 from flumecast_offline.commissioning.refitting import AsTrained, FoundRig, Refit
 from flumecast_offline.commissioning.remembered import refitted_bundle, stored_records
@@ -47,7 +47,7 @@ def commission_model(
     rig = _found_rig(model, finding, log, delay)
     trained = [AsTrained(model, index, record) for index, record in enumerate(records)]
     described = tuple(model.manifest.sensing_channels)
-    speed_error = finding.unknowns.value(standard_errors(finding), Kind.SPEED)
+    speed_error = finding.unknowns.value(standard_errors(finding), Quantity.SPEED)
     mounted_error = trained[log.condition].error_on(rig)
     unchanged = Commissioning(
         model=model,
@@ -88,14 +88,14 @@ def commission_model(
     )
 
 
-def _find(model: Model, record: FlowRecord, log: TrialLog, has_period: bool) -> Finding:
+def _find(model: Model, record: FlowRecord, log: TrialLog, has_period: bool) -> RigFinding:
     surroundings = record.surroundings
     described = model.manifest.sensing_channels
     channels = grossly_corrected(described, surroundings.signals(described, record.noise), log.signals)
     gross_gains = _gain_ratios(channels, described)
     training = surroundings.signals(channels, record.noise * gross_gains)
     deviation = np.hypot(np.nanstd(training.values, 0), training.noise)
-    scaling = Scaling(centre=np.nanmean(training.values, 0), deviation=np.where(deviation > 0, deviation, 1))
+    scaling = ChannelScaling(centre=np.nanmean(training.values, 0), deviation=np.where(deviation > 0, deviation, 1))
 
     period = model.manifest.memory.settle / SETTLING_PERIODS if has_period else None
     asks_speed = surroundings.has_speed(channels) and not model.manifest.freestream
@@ -113,7 +113,7 @@ def _gain_ratios(corrected: Sequence[Channel], described: Sequence[Channel]) -> 
     return np.array([new.instrument.gain / old.instrument.gain for new, old in zip(corrected, described, strict=True)])
 
 
-def _found_rig(model: Model, finding: Finding, log: TrialLog, delay: float) -> FoundRig:
+def _found_rig(model: Model, finding: RigFinding, log: TrialLog, delay: float) -> FoundRig:
     unknowns = finding.unknowns
     vector = finding.belief.mean
     gross_gains = _gain_ratios(unknowns.channels, model.manifest.sensing_channels)
@@ -148,7 +148,7 @@ def _is_usual_day(found: Commissioning, rig: FoundRig, log: TrialLog) -> bool:
     )
 
 
-def _require_plausible(model: Model, finding: Finding) -> None:
+def _require_plausible(model: Model, finding: RigFinding) -> None:
     """Enough noise would explain any log."""
     unknowns = finding.unknowns
     noisiest = int(np.argmax(noise := unknowns.noise_factors(finding.belief.mean.clip(-FURTHEST, FURTHEST))))

@@ -4,9 +4,9 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast_offline.commissioning.finding.belief import believe
-from flumecast_offline.commissioning.finding.search import Finding
-from flumecast_offline.commissioning.finding.unknowns import Kind
-from flumecast_offline.commissioning.forecast import Forecast
+from flumecast_offline.commissioning.finding.search import RigFinding
+from flumecast_offline.commissioning.finding.unknowns import Quantity
+from flumecast_offline.commissioning.forecast import ErrorForecast
 from flumecast_offline.probes.surroundings import Surroundings
 
 NUDGE = 0.25  # of an unknown's usual size: about what a log leaves open
@@ -14,22 +14,24 @@ LONGER = (2, 4, 8, 16)  # times the log's length, which are tried
 SETTLED = 0.04  # of the square error: the error is then within 2% of that with the rig known exactly
 
 
-class Doubts:
+class RigDoubts:
     """`forecast` is fitted to the rig as it was found, in `surroundings`, with delays counted from `zero_delay`."""
 
-    def __init__(self, finding: Finding, forecast: Forecast, surroundings: Surroundings, zero_delay: float) -> None:
+    def __init__(
+        self, finding: RigFinding, forecast: ErrorForecast, surroundings: Surroundings, zero_delay: float
+    ) -> None:
         self._finding = finding
         unknowns = finding.unknowns
         belief = finding.belief
         of_probes = np.array([entry.probe is not None for entry in unknowns.entries])
-        self._entries = np.flatnonzero(of_probes & (belief.sizes > 0) & ~unknowns.of_kind(Kind.NOISE))
+        self._entries = np.flatnonzero(of_probes & (belief.sizes > 0) & ~unknowns.of_quantity(Quantity.NOISE))
         slopes = []
         for index in self._entries:
             nudged = unknowns.rig(belief.mean + NUDGE * np.eye(len(unknowns))[index], zero_delay)
             slopes.append(forecast.probe_changes(surroundings, nudged, unknowns.entries[index].probe or 0) / NUDGE)
         self._slopes = np.array(slopes)
         # Delays are counted from the earliest probe, so an error in its own makes all the others early.
-        delays = np.flatnonzero(unknowns.of_kind(Kind.DELAY)[self._entries])
+        delays = np.flatnonzero(unknowns.of_quantity(Quantity.DELAY)[self._entries])
         if len(delays):
             earliest = delays[belief.mean[self._entries[delays]].argmin()]
             self._slopes[earliest] -= self._slopes[delays].sum(0)

@@ -18,7 +18,7 @@ MOST_FRAMES = 2000  # their neighbours in time tell the same
 COMPARED_FRAMES = 300  # for the difference between two rigs, which scatters far less
 
 
-class Forecast:
+class ErrorForecast:
     """For the linear stage that is fitted to `signals`, with these lags."""
 
     def __init__(self, flow: Flow, signals: Signals, lags: Floats, penalty: Penalty, lead: float) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.model import Channel, Model
 from flumecast_offline.commissioning.finding.belief import believe
-from flumecast_offline.commissioning.finding.search import Finding
-from flumecast_offline.commissioning.finding.unknowns import Kind
+from flumecast_offline.commissioning.finding.search import RigFinding
+from flumecast_offline.commissioning.finding.unknowns import Quantity
 
 SURE = 2.0  # standard errors
 REMOUNT_GAIN = 0.02  # of the error: less is not worth opening the rig for
@@ -78,7 +78,7 @@ class Commissioning:
         return f"<Commissioning: expected error {self.mounted_error:.3f} as mounted, {self.error:.3f} refitted>"
 
 
-def measure(finding: Finding, described: tuple[Channel, ...], gains: list[float]) -> list[ProbeFinding]:
+def measure(finding: RigFinding, described: tuple[Channel, ...], gains: list[float]) -> list[ProbeFinding]:
     """Against the `described` channels. `gains` are each probe's `remount_gain`."""
     unknowns = finding.unknowns
     vector = finding.belief.mean
@@ -86,10 +86,10 @@ def measure(finding: Finding, described: tuple[Channel, ...], gains: list[float]
     found = unknowns.rig(vector, unknowns.earliest_delay(vector))
 
     def of_probe(probe: int) -> ProbeFinding:
-        def measured(value: float, kind: Kind, part: int = 0, unit: float = 1) -> Measured:
+        def measured(value: float, kind: Quantity, part: int = 0, unit: float = 1) -> Measured:
             return Measured(float(value), abs(unit) * unknowns.value(errors, kind, probe, part))
 
-        def if_asked(value: float, kind: Kind) -> Measured | None:
+        def if_asked(value: float, kind: Quantity) -> Measured | None:
             return None if unknowns.index(kind, probe) is None else measured(value, kind)
 
         columns = unknowns.columns[probe]
@@ -99,27 +99,27 @@ def measure(finding: Finding, described: tuple[Channel, ...], gains: list[float]
         shifts = np.subtract(new.place, old.place) if new.place and old.place else ()
         offsets = {
             found[column].name: measured(
-                found[column].instrument.offset - described[column].instrument.offset, Kind.OFFSET, part
+                found[column].instrument.offset - described[column].instrument.offset, Quantity.OFFSET, part
             )
             for part, column in enumerate(columns)
         }
-        noise = float(np.exp(unknowns.value(vector, Kind.NOISE, probe)))
+        noise = float(np.exp(unknowns.value(vector, Quantity.NOISE, probe)))
         return ProbeFinding(
             name=new.probe,
-            shift=tuple(measured(shift, Kind.POSITION, axis) for axis, shift in enumerate(shifts)),
-            angle=if_asked((new.angle or 0) - (old.angle or 0), Kind.ANGLE),
-            gain=measured(gain - 1, Kind.GAIN, unit=gain),
+            shift=tuple(measured(shift, Quantity.POSITION, axis) for axis, shift in enumerate(shifts)),
+            angle=if_asked((new.angle or 0) - (old.angle or 0), Quantity.ANGLE),
+            gain=measured(gain - 1, Quantity.GAIN, unit=gain),
             offsets=offsets,
-            delay=if_asked(new.instrument.delay - old.instrument.delay, Kind.DELAY),
-            lag=if_asked(new.instrument.lag - old.instrument.lag, Kind.LAG),
-            noise=measured(noise - 1, Kind.NOISE, unit=noise),
+            delay=if_asked(new.instrument.delay - old.instrument.delay, Quantity.DELAY),
+            lag=if_asked(new.instrument.lag - old.instrument.lag, Quantity.LAG),
+            noise=measured(noise - 1, Quantity.NOISE, unit=noise),
             remount_gain=gains[probe],
         )
 
     return [of_probe(probe) for probe in range(len(unknowns.columns))]
 
 
-def standard_errors(finding: Finding) -> Floats:
+def standard_errors(finding: RigFinding) -> Floats:
     """Of the vector. An entry that was found in order gets the error that it would have had otherwise."""
     belief = believe(finding.evidence, np.maximum(finding.belief.sizes, 1))
     return np.asarray(np.sqrt((belief.covariance + finding.hidden_covariance()).diagonal()))

@@ -9,10 +9,10 @@ from flumecast.arrays import Floats
 from flumecast.model import Channel, Model
 from flumecast.model.bundle.tensors import ErrorMaps
 from flumecast.model.instrument import Tolerance
-from flumecast_offline.commissioning.doubts import Doubts
+from flumecast_offline.commissioning.doubts import RigDoubts
 from flumecast_offline.commissioning.finding.belief import MOUNTING
-from flumecast_offline.commissioning.finding.search import Finding
-from flumecast_offline.commissioning.forecast import Forecast, variance_map
+from flumecast_offline.commissioning.finding.search import RigFinding
+from flumecast_offline.commissioning.forecast import ErrorForecast, variance_map
 from flumecast_offline.commissioning.remembered import refit_recipe, remembered_flow
 from flumecast_offline.fitting.condition import FittedCondition
 from flumecast_offline.fitting.memory import choose_memory
@@ -34,7 +34,7 @@ MOUNTINGS = 8  # that stand for the tolerance which a model was trained with
 class FoundRig:
     """The probes and the day, as the refit takes them."""
 
-    finding: Finding
+    finding: RigFinding
     zero_delay: float
     speed: float
     noise_factors: Floats  # (channel,), over the noise in training
@@ -50,7 +50,7 @@ class FoundRig:
         """Other rigs that the log allows as well, in opposite pairs; none if no probe is in doubt."""
         unknowns = self.finding.unknowns
         belief = self.finding.belief
-        in_doubt = (belief.sizes > 0) & unknowns.of_kind(*MOUNTING)
+        in_doubt = (belief.sizes > 0) & unknowns.of_quantity(*MOUNTING)
         if not in_doubt.any():
             return []
         draws = np.random.default_rng(0).multivariate_normal(
@@ -84,7 +84,7 @@ class AsTrained:
             signals = Signals(
                 signals.t, wandering(signals.t, mountings, record.timescale.period), signals.step, record.noise
             )
-        self.forecast = Forecast(self.flow, signals, np.array(manifest.memory.lags), FIRST_PENALTY, manifest.lead)
+        self.forecast = ErrorForecast(self.flow, signals, np.array(manifest.memory.lags), FIRST_PENALTY, manifest.lead)
 
     def error_on(self, rig: FoundRig) -> float:
         """Of the model as it is, if it follows the day's speed but knows nothing else of the `rig`."""
@@ -111,12 +111,12 @@ class Refit:
         ]
         self._forecasts = [self._forecast(problem, problem.signals) for problem in self._problems]
         self.doubts = [
-            Doubts(rig.finding, forecast, record.surroundings, rig.zero_delay)
+            RigDoubts(rig.finding, forecast, record.surroundings, rig.zero_delay)
             for forecast, record in zip(self._forecasts, self._records, strict=True)
         ]
 
-    def _forecast(self, problem: Problem, signals: Signals) -> Forecast:
-        return Forecast(problem.flow, signals, problem.lags, FIRST_PENALTY, self._model.manifest.lead)
+    def _forecast(self, problem: Problem, signals: Signals) -> ErrorForecast:
+        return ErrorForecast(problem.flow, signals, problem.lags, FIRST_PENALTY, self._model.manifest.lead)
 
     def square_error(self, condition: int) -> float:
         """Of a whole field, were the rig known exactly: the trained one, changed as the linear stage's is."""

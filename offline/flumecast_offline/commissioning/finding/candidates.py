@@ -6,8 +6,8 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast.model import Channel
-from flumecast_offline.commissioning.finding.unknowns import USUAL_ANGLE, USUAL_GAIN, USUAL_OFFSET, Kind, Unknowns
-from flumecast_offline.commissioning.finding.windows import Scaling
+from flumecast_offline.commissioning.finding.unknowns import USUAL_ANGLE, USUAL_GAIN, USUAL_OFFSET, Quantity, Unknowns
+from flumecast_offline.commissioning.finding.windows import ChannelScaling
 from flumecast_offline.probes.mounting import at_speed
 from flumecast_offline.probes.response import respond
 from flumecast_offline.probes.surroundings import Patch
@@ -21,7 +21,7 @@ LENIENCE = 1.5  # on the usual size of a departure
 
 
 @dataclass(frozen=True)
-class Places:
+class PossiblePlaces:
     """Where one probe may be."""
 
     shifts: Floats  # (place, axis)
@@ -30,8 +30,8 @@ class Places:
 
 
 def places_of(
-    unknowns: Unknowns, vector: Floats, probe: int, scaling: Scaling, log_mean: Floats, stretches: int
-) -> Places:
+    unknowns: Unknowns, vector: Floats, probe: int, scaling: ChannelScaling, log_mean: Floats, stretches: int
+) -> PossiblePlaces:
     """`log_mean` `(channel,)` is in the channels' own units, over so many `stretches` of the flow."""
     columns = unknowns.columns[probe]
     channels = _on_training_clock(unknowns, vector, probe)
@@ -42,7 +42,7 @@ def places_of(
         places = places[:: 1 + (len(places) - 1) // MOST_PLACES]
         shifts = places - described
         channels = [channel.model_copy(update={"x": x, "y": y}) for x, y in places for channel in channels]
-        cost = np.square(shifts / (LENIENCE * unknowns.usual_of(Kind.POSITION, probe))).sum(1) / 2
+        cost = np.square(shifts / (LENIENCE * unknowns.usual_of(Quantity.POSITION, probe))).sum(1) / 2
 
     deviation = scaling.deviation[columns]
     fitted = _regressed(unknowns, probe, channels).reshape(len(shifts), len(columns), -1) / deviation[:, None]
@@ -50,7 +50,7 @@ def places_of(
     of_mounting = USUAL_OFFSET**2 + (USUAL_GAIN**2 + np.radians(USUAL_ANGLE) ** 2) * np.square(found).sum()
     variance = MEAN_WANDER**2 / stretches + LENIENCE**2 * of_mounting
     cost += np.square(fitted[..., 0] - found).sum(1) / variance / 2
-    return Places(shifts, fitted[..., 1 : 1 + SERIES], cost)
+    return PossiblePlaces(shifts, fitted[..., 1 : 1 + SERIES], cost)
 
 
 def _regressed(unknowns: Unknowns, probe: int, channels: list[Channel]) -> Floats:

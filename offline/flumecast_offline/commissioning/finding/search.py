@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
-from flumecast_offline.commissioning.finding.belief import MOUNTING, Belief, believe, best_belief
-from flumecast_offline.commissioning.finding.evidence import SLOW_WANDER, Comparison, Evidence
-from flumecast_offline.commissioning.finding.scan import Scan
-from flumecast_offline.commissioning.finding.unknowns import Kind, Unknowns
-from flumecast_offline.commissioning.finding.windows import Scaling, SupposedWindows, choose_lags, log_windows
+from flumecast_offline.commissioning.finding.belief import MOUNTING, RigBelief, believe, best_belief
+from flumecast_offline.commissioning.finding.coarse_search import CoarseSearch
+from flumecast_offline.commissioning.finding.comparison import SLOW_WANDER, LogComparison, RigLikelihood
+from flumecast_offline.commissioning.finding.unknowns import Quantity, Unknowns
+from flumecast_offline.commissioning.finding.windows import ChannelScaling, SupposedWindows, choose_lags, log_windows
 from flumecast_offline.probes.signals import Signals
 
 # A variance that joins both sides' standardised windows. While it is large, only large eddies count.
@@ -27,12 +27,12 @@ DRAWS_A_STRETCH = 3.0  # windows that count as independent, when two valleys are
 
 
 @dataclass(frozen=True)
-class Finding:
+class RigFinding:
     """What a log says of a rig."""
 
     unknowns: Unknowns
-    belief: Belief
-    evidence: Evidence
+    belief: RigBelief
+    evidence: RigLikelihood
     hidden_moves: tuple[Bools, ...] = ()  # of all the probes together, which the log cannot show and are held
 
     def hidden_covariance(self) -> Floats:
@@ -43,22 +43,22 @@ class Finding:
         return covariance
 
 
-def find_rig(unknowns: Unknowns, log: Signals, scaling: Scaling, speed: float, stretch: float) -> Finding:
+def find_rig(unknowns: Unknowns, log: Signals, scaling: ChannelScaling, speed: float, stretch: float) -> RigFinding:
     """`speed` is a first guess, and `stretch` a time in which the flow forgets itself. `log.noise` is that expected."""
     lags = choose_lags(unknowns.period, log.step, unknowns)
     noise = np.asarray(log.noise / scaling.deviation)
     supposed = SupposedWindows(unknowns, lags, unknowns.period, scaling)
-    comparison = Comparison.of(supposed, *log_windows(log, lags, scaling), noise, stretch)
-    whole_rig = unknowns.of_kind(Kind.SPEED, Kind.SHARED_LAG)
-    loose = WIDE * whole_rig + unknowns.of_kind(Kind.LIVELINESS, *MOUNTING)
+    comparison = LogComparison.of(supposed, *log_windows(log, lags, scaling), noise, stretch)
+    whole_rig = unknowns.of_quantity(Quantity.SPEED, Quantity.SHARED_LAG)
+    loose = WIDE * whole_rig + unknowns.of_quantity(Quantity.LIVELINESS, *MOUNTING)
 
     first_guess = _first_guess(comparison, speed)
     roughly = _descend(comparison, first_guess, loose, FIRST_BLURS)
-    finding = _settle(comparison, roughly * (whole_rig | unknowns.of_kind(Kind.LIVELINESS)), until_loose=True)
+    finding = _settle(comparison, roughly * (whole_rig | unknowns.of_quantity(Quantity.LIVELINESS)), until_loose=True)
     if not _is_loose(finding):
         return finding
 
-    scanned = Scan(unknowns, first_guess, log, scaling, noise, comparison.n_stretches).best()
+    scanned = CoarseSearch(unknowns, first_guess, log, scaling, noise, comparison.n_stretches).best()
     valleys = [_descend(comparison, start, loose, SETTLING_BLURS) for start in (roughly, scanned)]
 
     def cost(valley: Floats) -> float:
@@ -79,7 +79,7 @@ def _oddness(vector: Floats, sizes: Floats) -> float:
     return float(np.square(vector / np.maximum(sizes, 1)).sum()) / 2
 
 
-def _recentred(comparison: Comparison, vector: Floats, sizes: Floats) -> Floats:
+def _recentred(comparison: LogComparison, vector: Floats, sizes: Floats) -> Floats:
     """Without a large move of all the probes together, unless the log insists on it.
 
     Along a flow that changes slowly, such a move fits about as well as none, and makes every field early or late.
@@ -97,21 +97,21 @@ def _recentred(comparison: Comparison, vector: Floats, sizes: Floats) -> Floats:
     return vector if insistence > _oddness(vector, sizes) - _oddness(centred, sizes) else centred
 
 
-def _first_guess(comparison: Comparison, speed: float) -> Floats:
+def _first_guess(comparison: LogComparison, speed: float) -> Floats:
     """With `speed` unless a loose mounting could as well have caused it, and the likeliest shared lag."""
     unknowns = comparison.supposed.unknowns
     guesses = np.zeros((len(SHARED_LAGS), len(unknowns)))
     for guess, periods in zip(guesses, SHARED_LAGS, strict=True):
-        unknowns.put(guess, np.log(speed) * (abs(np.log(speed)) > LEAST_FIRST_SPEED), Kind.SPEED)
-        unknowns.put(guess, (periods * (unknowns.period or 0)) ** 2, Kind.SHARED_LAG)
+        unknowns.put(guess, np.log(speed) * (abs(np.log(speed)) > LEAST_FIRST_SPEED), Quantity.SPEED)
+        unknowns.put(guess, (periods * (unknowns.period or 0)) ** 2, Quantity.SHARED_LAG)
     return np.asarray(min(guesses, key=lambda guess: comparison.misfits(guess, FIRST_BLURS[-1]).sum()))
 
 
-def _is_loose(finding: Finding) -> bool:
-    return bool(finding.belief.sizes[finding.unknowns.of_kind(Kind.POSITION, Kind.DELAY)].any())
+def _is_loose(finding: RigFinding) -> bool:
+    return bool(finding.belief.sizes[finding.unknowns.of_quantity(Quantity.POSITION, Quantity.DELAY)].any())
 
 
-def _descend(comparison: Comparison, vector: Floats, sizes: Floats, blurs: tuple[float, ...]) -> Floats:
+def _descend(comparison: LogComparison, vector: Floats, sizes: Floats, blurs: tuple[float, ...]) -> Floats:
     for blur in blurs:
         vector = _towards(
             vector, believe(comparison.evidence(vector, sizes > 0, blur), sizes), comparison.supposed.unknowns
@@ -119,14 +119,14 @@ def _descend(comparison: Comparison, vector: Floats, sizes: Floats, blurs: tuple
     return vector
 
 
-def _settle(comparison: Comparison, vector: Floats, until_loose: bool, held: tuple[Bools, ...] = ()) -> Finding:
+def _settle(comparison: LogComparison, vector: Floats, until_loose: bool, held: tuple[Bools, ...] = ()) -> RigFinding:
     """The last steps, in which the log also chooses what is off at all."""
     unknowns = comparison.supposed.unknowns
     for _ in range(LAST_STEPS):
         evidence = comparison.evidence(vector, np.ones(len(vector), bool), LAST_BLUR)
         for move in held:
             evidence = evidence.holding(move, vector)
-        finding = Finding(unknowns, best_belief(evidence, unknowns), evidence, held)
+        finding = RigFinding(unknowns, best_belief(evidence, unknowns), evidence, held)
         belief = finding.belief
         is_settled = (np.abs(belief.mean - vector) <= SETTLED * np.sqrt(belief.covariance.diagonal())).all()
         if is_settled or (until_loose and _is_loose(finding)):
@@ -135,9 +135,9 @@ def _settle(comparison: Comparison, vector: Floats, until_loose: bool, held: tup
     return finding
 
 
-def _towards(vector: Floats, belief: Belief, unknowns: Unknowns) -> Floats:
+def _towards(vector: Floats, belief: RigBelief, unknowns: Unknowns) -> Floats:
     """A step no longer than the linearisation holds for."""
     step = belief.mean - vector
     longest = np.abs(step / np.maximum(belief.sizes / 2, 1))[belief.sizes > 0].max() / LONGEST_STEP
     stepped = (vector + step / max(1, longest)) * (belief.sizes > 0)
-    return np.where(unknowns.of_kind(Kind.SHARED_LAG), np.maximum(stepped, 0), stepped)
+    return np.where(unknowns.of_quantity(Quantity.SHARED_LAG), np.maximum(stepped, 0), stepped)

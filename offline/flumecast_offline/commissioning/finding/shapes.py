@@ -14,7 +14,7 @@ _TRIPLES = np.array(list(combinations_with_replacement(range(TRIPLED), 3))).T
 N_SHAPES = _PAIRS.shape[1] + _TRIPLES.shape[1]
 
 
-class Shapes:
+class WaveShapes:
     """By the components of these `windows` `(window, input)`."""
 
     def __init__(self, windows: Floats) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from flumecast.arrays import Bools, Floats, Ints
-from flumecast_offline.commissioning.finding.shapes import N_SHAPES, Shapes
-from flumecast_offline.commissioning.finding.sides import Sides
-from flumecast_offline.commissioning.finding.unknowns import Kind
+from flumecast_offline.commissioning.finding.compared_windows import ComparedWindows
+from flumecast_offline.commissioning.finding.shapes import N_SHAPES, WaveShapes
+from flumecast_offline.commissioning.finding.unknowns import Quantity
 from flumecast_offline.commissioning.finding.windows import SupposedWindows
 
 NUDGE = 0.1  # of an unknown's usual size
@@ -13,7 +13,12 @@ POSITION_NUDGE = 0.4  # to either side: over half a cell, since the interpolated
 
 
 def moment_slopes(
-    supposed: SupposedWindows, vector: Floats, asked: Bools, windows: Floats, sides: Sides, shapes: Shapes | None
+    supposed: SupposedWindows,
+    vector: Floats,
+    asked: Bools,
+    windows: Floats,
+    sides: ComparedWindows,
+    shapes: WaveShapes | None,
 ) -> tuple[Floats, Floats]:
     """`(entry, input)` and `(entry, input, input)`, for the `asked` entries. `windows` are those at `vector`."""
     unknowns = supposed.unknowns
@@ -27,9 +32,9 @@ def moment_slopes(
     for index in np.flatnonzero(asked).tolist():
         entry = unknowns.entries[index]
         changed: Ints = (inputs if entry.probe is None else inputs[:, unknowns.columns[entry.probe]]).ravel()
-        if entry.kind is Kind.LIVELINESS:
+        if entry.quantity is Quantity.LIVELINESS:
             of_covariance[index] = 2 * entry.usual * sides.liveliness * training.covariance
-        elif entry.kind is Kind.NOISE:
+        elif entry.quantity is Quantity.NOISE:
             of_covariance[index, changed, changed] = 2 * entry.usual * sides.noise_variance[changed]
         else:
             slopes = _window_slopes(supposed, vector, index, windows).reshape(len(windows), -1)
@@ -41,9 +46,9 @@ def moment_slopes(
             of_covariance[index] += of_covariance[index].T.copy()
 
     # Making all probes later changes nothing, though it seems to where windows are weighted.
-    delays = asked & unknowns.of_kind(Kind.DELAY)
+    delays = asked & unknowns.of_quantity(Quantity.DELAY)
     if delays.any():
-        late = unknowns.of_kind(Kind.DELAY, Kind.LAG)
+        late = unknowns.of_quantity(Quantity.DELAY, Quantity.LAG)
         of_mean[late] -= of_mean[delays].mean(0)
         of_covariance[late] -= of_covariance[delays].mean(0)
     return of_mean[asked], of_covariance[asked]
@@ -59,6 +64,6 @@ def _window_slopes(supposed: SupposedWindows, vector: Floats, index: int, window
     def nudged(by: float) -> Floats:
         return supposed.of_probe(vector + by * direction, entry.probe or 0, supposed.mean_lateness(vector))
 
-    if entry.kind is Kind.POSITION:
+    if entry.quantity is Quantity.POSITION:
         return (nudged(POSITION_NUDGE) - nudged(-POSITION_NUDGE)) / (2 * POSITION_NUDGE)
     return (nudged(NUDGE) - windows[..., supposed.unknowns.columns[entry.probe]]) / NUDGE

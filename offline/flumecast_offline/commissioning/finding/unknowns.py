@@ -12,7 +12,7 @@ from flumecast_offline.probes.mounting import Departure, departed, within_flow
 from flumecast_offline.probes.surroundings import Surroundings, probe_columns
 
 
-class Kind(StrEnum):
+class Quantity(StrEnum):
     """Of an unknown. Times are on the log's clock."""
 
     POSITION = "position"  # along one axis
@@ -43,7 +43,7 @@ USUAL_LIVELINESS = 0.1
 class Unknown:
     """One entry of the vector, which holds it in units of `usual`."""
 
-    kind: Kind
+    quantity: Quantity
     usual: float
     probe: int | None = None  # None for the whole rig
     part: int = 0  # the axis of a position, or the probe's channel of an offset
@@ -66,15 +66,15 @@ class Unknowns:
         self.columns = probe_columns(channels)
         self._known_points = [patch.points(surroundings.geometry) for patch in surroundings.patches]
 
-        self.entries = [Unknown(Kind.LIVELINESS, USUAL_LIVELINESS)]
+        self.entries = [Unknown(Quantity.LIVELINESS, USUAL_LIVELINESS)]
         if asks_speed:
-            self.entries.append(Unknown(Kind.SPEED, USUAL_SPEED))
+            self.entries.append(Unknown(Quantity.SPEED, USUAL_SPEED))
         if period:
-            self.entries.append(Unknown(Kind.SHARED_LAG, (USUAL_SHARED_LAG * period) ** 2))
+            self.entries.append(Unknown(Quantity.SHARED_LAG, (USUAL_SHARED_LAG * period) ** 2))
         for probe in range(len(self.columns)):
             self.entries += self._of_probe(probe, deviation, period)
         self.usual = np.array([entry.usual for entry in self.entries])
-        self._index = {(entry.kind, entry.probe, entry.part): index for index, entry in enumerate(self.entries)}
+        self._index = {(entry.quantity, entry.probe, entry.part): index for index, entry in enumerate(self.entries)}
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -82,75 +82,75 @@ class Unknowns:
     def _of_probe(self, probe: int, deviation: Floats, period: float | None) -> list[Unknown]:
         columns = self.columns[probe]
         channel = self.channels[columns[0]]
-        entries = [Unknown(Kind.GAIN, USUAL_GAIN, probe), Unknown(Kind.NOISE, USUAL_NOISE, probe)]
+        entries = [Unknown(Quantity.GAIN, USUAL_GAIN, probe), Unknown(Quantity.NOISE, USUAL_NOISE, probe)]
         for part, column in enumerate(columns):
-            entries.append(Unknown(Kind.OFFSET, USUAL_OFFSET * deviation[column], probe, part))
+            entries.append(Unknown(Quantity.OFFSET, USUAL_OFFSET * deviation[column], probe, part))
         if channel.place:
             radius = self.surroundings.patches[probe].radius(self.surroundings.geometry)
             for axis in range(len(channel.place)):
-                entries.append(Unknown(Kind.POSITION, USUAL_POSITION * radius, probe, axis))
+                entries.append(Unknown(Quantity.POSITION, USUAL_POSITION * radius, probe, axis))
             if len(self.surroundings.geometry.components) > 1 and channel.instrument.measures != "speed":
-                entries.append(Unknown(Kind.ANGLE, USUAL_ANGLE, probe))
+                entries.append(Unknown(Quantity.ANGLE, USUAL_ANGLE, probe))
         if period:
-            entries += [Unknown(kind, USUAL_DELAY * period, probe) for kind in (Kind.DELAY, Kind.LAG)]
+            entries += [Unknown(quantity, USUAL_DELAY * period, probe) for quantity in (Quantity.DELAY, Quantity.LAG)]
         return entries
 
     def places_around(self, probe: int) -> Floats:
         """`(place, axis)`: the points at which the flow around a probe is known."""
         return self.surroundings.geometry.positions()[self._known_points[probe]]
 
-    def of_kind(self, *kinds: Kind) -> Bools:
-        """Which entries are of these kinds."""
-        return np.array([entry.kind in kinds for entry in self.entries])
+    def of_quantity(self, *quantities: Quantity) -> Bools:
+        """Which entries are of these quantities."""
+        return np.array([entry.quantity in quantities for entry in self.entries])
 
     def common_moves(self) -> list[Bools]:
         """For each axis, the entries that move the probes along it."""
-        positions = [entry.part if entry.kind is Kind.POSITION else -1 for entry in self.entries]
+        positions = [entry.part if entry.quantity is Quantity.POSITION else -1 for entry in self.entries]
         return [np.equal(positions, axis) for axis in range(max(positions) + 1)]
 
-    def index(self, kind: Kind, probe: int | None = None, part: int = 0) -> int | None:
+    def index(self, quantity: Quantity, probe: int | None = None, part: int = 0) -> int | None:
         """Its place in the vector, if it is asked."""
-        return self._index.get((kind, probe, part))
+        return self._index.get((quantity, probe, part))
 
-    def value(self, vector: Floats, kind: Kind, probe: int | None = None, part: int = 0) -> float:
+    def value(self, vector: Floats, quantity: Quantity, probe: int | None = None, part: int = 0) -> float:
         """In its own unit; 0 if it is not asked."""
-        index = self.index(kind, probe, part)
+        index = self.index(quantity, probe, part)
         return 0.0 if index is None else float(vector[index] * self.usual[index])
 
-    def put(self, vector: Floats, value: float, kind: Kind, probe: int | None = None, part: int = 0) -> None:
+    def put(self, vector: Floats, value: float, quantity: Quantity, probe: int | None = None, part: int = 0) -> None:
         """The inverse of `value`. An entry that is not asked stays out."""
-        index = self.index(kind, probe, part)
+        index = self.index(quantity, probe, part)
         if index is not None:
             vector[index] = value / self.usual[index]
 
-    def usual_of(self, kind: Kind, probe: int | None = None) -> float:
+    def usual_of(self, quantity: Quantity, probe: int | None = None) -> float:
         """The usual size of an entry that is asked."""
-        return float(self.usual[self._index[kind, probe, 0]])
+        return float(self.usual[self._index[quantity, probe, 0]])
 
     def speed(self, vector: Floats) -> float:
         """Over the training speed."""
-        return float(np.exp(self.value(vector, Kind.SPEED)))
+        return float(np.exp(self.value(vector, Quantity.SPEED)))
 
     def noise_factors(self, vector: Floats) -> Floats:
         """`(channel,)`, over the noise that the model expects."""
         factors = np.empty(len(self.channels))
         for probe, columns in enumerate(self.columns):
-            factors[columns] = np.exp(self.value(vector, Kind.NOISE, probe))
+            factors[columns] = np.exp(self.value(vector, Quantity.NOISE, probe))
         return factors
 
     def timing(self, vector: Floats, probe: int) -> tuple[float, float]:
         """A probe's delay and lag beyond those described. A lag cannot be negative, so the rest of it is an advance."""
         described = self.channels[self.columns[probe][0]].instrument.lag
-        shared = np.sqrt(max(0.0, described**2 + self.value(vector, Kind.SHARED_LAG)))
-        lag = shared + self.value(vector, Kind.LAG, probe)
-        return self.value(vector, Kind.DELAY, probe) + min(lag, 0), max(lag, 0) - described
+        shared = np.sqrt(max(0.0, described**2 + self.value(vector, Quantity.SHARED_LAG)))
+        lag = shared + self.value(vector, Quantity.LAG, probe)
+        return self.value(vector, Quantity.DELAY, probe) + min(lag, 0), max(lag, 0) - described
 
     def probe(self, vector: Floats, probe: int, zero_delay: float) -> list[Channel]:
         """One probe's channels as `vector` has them, with delays counted from `zero_delay`."""
         channels = [self.channels[column] for column in self.columns[probe]]
         shift: tuple[float, ...] = ()
         if place := channels[0].place:
-            wanted = np.array([self.value(vector, Kind.POSITION, probe, axis) for axis in range(len(place))])
+            wanted = np.array([self.value(vector, Quantity.POSITION, probe, axis) for axis in range(len(place))])
             shift = within_flow(self.surroundings.geometry, self._known_points[probe], place, wanted)
         delay, lag = self.timing(vector, probe)
         return [
@@ -158,9 +158,9 @@ class Unknowns:
                 channel,
                 Departure(
                     shift=shift,
-                    turn=self.value(vector, Kind.ANGLE, probe),
-                    gain=float(np.exp(self.value(vector, Kind.GAIN, probe))),
-                    offset=self.value(vector, Kind.OFFSET, probe, part),
+                    turn=self.value(vector, Quantity.ANGLE, probe),
+                    gain=float(np.exp(self.value(vector, Quantity.GAIN, probe))),
+                    offset=self.value(vector, Quantity.OFFSET, probe, part),
                     delay=float(delay - zero_delay),
                     lag=float(lag),
                 ),

@@ -21,7 +21,7 @@ SAME_STEP = 1e-3  # steps: the samples around a window are evenly spaced to this
 
 
 @dataclass(frozen=True)
-class Scaling:
+class ChannelScaling:
     """The training flow's mean and r.m.s. of each channel, by which both sides are standardised."""
 
     centre: Floats
@@ -39,7 +39,7 @@ def choose_lags(period: float | None, log_step: float, unknowns: Unknowns) -> Fl
     return np.asarray(lags[np.unique(np.linspace(0, len(lags) - 1, max(2, affordable)).round().astype(int))])
 
 
-def log_windows(log: Signals, lags: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
+def log_windows(log: Signals, lags: Floats, scaling: ChannelScaling) -> tuple[Floats, Floats]:
     """The times and windows at which most values are known; the others are NaN."""
     t = log.t[:: 1 + len(log.t) // MOST_WINDOWS]
     windows = (log.at(t, lags).reshape(len(t), len(lags), -1) - scaling.centre) / scaling.deviation
@@ -50,7 +50,7 @@ def log_windows(log: Signals, lags: Floats, scaling: Scaling) -> tuple[Floats, F
 class SupposedWindows:
     """Windows of the training flow at fixed times, `t`."""
 
-    def __init__(self, unknowns: Unknowns, lags: Floats, period: float | None, scaling: Scaling) -> None:
+    def __init__(self, unknowns: Unknowns, lags: Floats, period: float | None, scaling: ChannelScaling) -> None:
         self.unknowns = unknowns
         self.lags = lags
         self.scaling = scaling

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
-from flumecast_offline.commissioning.finding.shapes import N_SHAPES, PAIRED, Shapes
-from flumecast_offline.commissioning.finding.sides import Side, Sides
+from flumecast_offline.commissioning.finding.compared_windows import ComparedWindows, WeightedWindows
+from flumecast_offline.commissioning.finding.shapes import N_SHAPES, PAIRED, WaveShapes
 from flumecast_offline.commissioning.finding.slopes import moment_slopes
-from flumecast_offline.commissioning.finding.unknowns import Kind
+from flumecast_offline.commissioning.finding.unknowns import Quantity
 from flumecast_offline.commissioning.finding.windows import SupposedWindows
 
 FEWEST_STRETCHES = 4  # to see any scatter
@@ -29,17 +29,17 @@ FAINT = 0.025  # travelling waves give about 0.01, and a stall's wake 0.08
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RigLikelihood:
     """The log-likelihood of a vector x is `pull @ x - x @ information @ x / 2`, and a constant."""
 
     information: Floats
     pull: Floats
     log_share: float  # of the scatter behind it; the rest is the training recording's
 
-    def longer(self, times: float) -> Evidence:
+    def longer(self, times: float) -> RigLikelihood:
         """What a log so many `times` as long would give, were it to say the same."""
         scatter = self.log_share / times + 1 - self.log_share
-        return Evidence(self.information / scatter, self.pull / scatter, self.log_share / times / scatter)
+        return RigLikelihood(self.information / scatter, self.pull / scatter, self.log_share / times / scatter)
 
     def hardly_shows(self, move: Bools) -> bool:
         """Whether a `move` of those entries together shows far less than each does alone.
@@ -48,14 +48,14 @@ class Evidence:
         """
         return bool(move @ self.information @ move < FAINT * self.information.diagonal()[move].sum())
 
-    def holding(self, move: Bools, vector: Floats) -> Evidence:
+    def holding(self, move: Bools, vector: Floats) -> RigLikelihood:
         """As if the sum of those entries were known to be that of `vector`."""
         firmness = self.information.diagonal()[move].mean() * np.outer(move, move)
         return replace(self, information=self.information + firmness, pull=self.pull + firmness @ vector)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LogComparison:
     """Of the log's windows `(window, lag, channel)` with supposed ones."""
 
     supposed: SupposedWindows
@@ -63,7 +63,7 @@ class Comparison:
     noise: Floats  # (channel,), standardised
     n_stretches: int  # of the log, in each of which the flow forgets itself
     n_training_stretches: int
-    shapes: Shapes | None = None
+    shapes: WaveShapes | None = None
 
     @classmethod
     def of(cls, supposed: SupposedWindows, t: Floats, log: Floats, noise: Floats, stretch: float) -> Self:
@@ -74,7 +74,7 @@ class Comparison:
         """Sharper near `vector`, if the training flow is long enough."""
         if self.n_training_stretches < STRETCHES_A_SHAPE * N_SHAPES or self.log[0].size < PAIRED:
             return self
-        return replace(self, shapes=Shapes(self.supposed.all(vector).reshape(-1, self.log[0].size)))
+        return replace(self, shapes=WaveShapes(self.supposed.all(vector).reshape(-1, self.log[0].size)))
 
     def misfits(self, vector: Floats, blur: float) -> Floats:
         """In each stretch, minus the log-likelihood of a window's fluctuations, whatever their size in all."""
@@ -86,7 +86,7 @@ class Comparison:
         shares = log.weights * (distances / size + len(precision) * np.log(size) - np.linalg.slogdet(precision)[1])
         return np.array([self.n_stretches * part.sum() / 2 for part in np.array_split(shares, self.n_stretches)])
 
-    def evidence(self, vector: Floats, asked: Bools, blur: float) -> Evidence:
+    def evidence(self, vector: Floats, asked: Bools, blur: float) -> RigLikelihood:
         """On the `asked` entries, from a linearisation at `vector`. It has zeros for the others."""
         windows = self.supposed.all(vector)
         sides = self._sides(windows, vector, blur)
@@ -112,16 +112,16 @@ class Comparison:
         information[np.ix_(asked, asked)] = weighing @ slopes
         pull = information @ vector
         pull[asked] += weighing @ found
-        return Evidence(information, pull, log_share)
+        return RigLikelihood(information, pull, log_share)
 
-    def _sides(self, windows: Floats, vector: Floats, blur: float) -> Sides:
+    def _sides(self, windows: Floats, vector: Floats, blur: float) -> ComparedWindows:
         unknowns = self.supposed.unknowns
-        return Sides.of(
+        return ComparedWindows.of(
             windows.reshape(len(windows), -1),
             self.log.reshape(len(self.log), -1),
             self.shapes,
             noise_variance=np.tile(np.square(self.noise * unknowns.noise_factors(vector)), windows.shape[1]),
-            liveliness=float(np.exp(2 * unknowns.value(vector, Kind.LIVELINESS))),
+            liveliness=float(np.exp(2 * unknowns.value(vector, Quantity.LIVELINESS))),
             blur=blur,
         )
 
@@ -138,7 +138,7 @@ def _score_matrices(covariance: Floats, slopes: Floats, inputs: slice) -> Floats
     return np.asarray(precision @ slopes @ precision / 2)
 
 
-def _statistics(side: Side, matrices: Floats, expected: Floats, n_stretches: int, n_channels: int) -> Floats:
+def _statistics(side: WeightedWindows, matrices: Floats, expected: Floats, n_stretches: int, n_channels: int) -> Floats:
     """`(stretch, statistic)`: the scores, then each channel's mean."""
     excesses = []
     means = []

@@ -7,8 +7,8 @@ import numpy as np
 
 from flumecast.arrays import Floats, Ints
 from flumecast_offline.commissioning.finding.candidates import lagged_covariances, places_of
-from flumecast_offline.commissioning.finding.unknowns import Kind, Unknowns
-from flumecast_offline.commissioning.finding.windows import Scaling, log_windows
+from flumecast_offline.commissioning.finding.unknowns import Quantity, Unknowns
+from flumecast_offline.commissioning.finding.windows import ChannelScaling, log_windows
 from flumecast_offline.probes.signals import Signals
 
 TICKS_A_PERIOD = 48  # the step of delays and lags, unless the training samples are coarser
@@ -21,14 +21,14 @@ DRAWS_A_STRETCH = 3.0  # windows that count as independent
 ORDERS = 4  # in which the probes are brought in; the best result is kept
 SWEEPS = 3
 
-Choices = dict[int, tuple[int, int]]  # by probe: the number of its place, and its delay in ticks
+PlacesAndDelays = dict[int, tuple[int, int]]  # by probe: the number of its place, and its delay in ticks
 
 
-class Scan:
+class CoarseSearch:
     """Of a `log` of so many `stretches`, starting from `vector`. `noise` is each channel's, standardised."""
 
     def __init__(
-        self, unknowns: Unknowns, vector: Floats, log: Signals, scaling: Scaling, noise: Floats, stretches: int
+        self, unknowns: Unknowns, vector: Floats, log: Signals, scaling: ChannelScaling, noise: Floats, stretches: int
     ) -> None:
         self._unknowns = unknowns
         self._vector = vector
@@ -64,13 +64,13 @@ class Scan:
         mean_delay = np.mean([delay for _, delay in chosen.values()])
         for probe, (place, delay) in chosen.items():
             for axis, shift in enumerate(self._places[probe].shifts[place]):
-                self._unknowns.put(vector, shift, Kind.POSITION, probe, axis)
-            self._unknowns.put(vector, self._tick * (delay - mean_delay), Kind.DELAY, probe)
+                self._unknowns.put(vector, shift, Quantity.POSITION, probe, axis)
+            self._unknowns.put(vector, self._tick * (delay - mean_delay), Quantity.DELAY, probe)
         return vector
 
-    def _settle(self, order: Ints) -> Choices:
+    def _settle(self, order: Ints) -> PlacesAndDelays:
         """The probes are brought in in this `order`, then each is tried again beside all the others."""
-        chosen: Choices = {}
+        chosen: PlacesAndDelays = {}
         for _ in range(1 + SWEEPS):
             before = dict(chosen)
             for probe in order.tolist():
@@ -82,7 +82,7 @@ class Scan:
                 break
         return chosen
 
-    def _cost(self, chosen: Choices) -> float:
+    def _cost(self, chosen: PlacesAndDelays) -> float:
         covariance, inputs = self._joint(chosen)
         surprise = _surprise(covariance, self._log_covariance[np.ix_(inputs, inputs)])
         of_places = sum(self._places[probe].cost[place] for probe, (place, _) in chosen.items())
@@ -93,7 +93,7 @@ class Scan:
         """Of rigs `(..., probe)`. One early probe makes all the others late, so it needs good evidence."""
         return np.asarray(self._cost_a_tick * (delays - delays.min(-1, keepdims=True)).sum(-1))
 
-    def _costs(self, probe: int, others: Choices) -> Floats:
+    def _costs(self, probe: int, others: PlacesAndDelays) -> Floats:
         """`(place, delay)`, from the probe's window given the others'."""
         places = self._places[probe]
         series = self._series[probe]
@@ -117,7 +117,7 @@ class Scan:
         rigs = np.array([[tried, *(delay for _, delay in others.values())] for tried in self._delays])
         return np.asarray(self._draws * _surprise(covariance, log) + places.cost[:, None] + self._delay_cost(rigs))
 
-    def _across(self, series: Ints, ages: Ints, others: Choices) -> Floats:
+    def _across(self, series: Ints, ages: Ints, others: PlacesAndDelays) -> Floats:
         """`(*ages.shape, series, input)`: the covariance of `series`, so many ticks ago, with the others' windows."""
         parts = []
         for other, (place, delay) in others.items():
@@ -126,7 +126,7 @@ class Scan:
             parts.append(by_lag.swapaxes(-3, -2).reshape(*ages.shape, len(series), -1))
         return np.concatenate(parts, -1)
 
-    def _joint(self, chosen: Choices) -> tuple[Floats, Ints]:
+    def _joint(self, chosen: PlacesAndDelays) -> tuple[Floats, Ints]:
         """The covariance of these probes' windows, one probe after another, and which of the log's inputs they are."""
         inputs = np.concatenate([self._inputs[probe] for probe in chosen])
         rows = []

@@ -7,13 +7,13 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.model.inference.gaussian import Gaussian
-from flumecast_offline.commissioning.finding.shapes import N_SHAPES, Shapes
+from flumecast_offline.commissioning.finding.shapes import N_SHAPES, WaveShapes
 
 CALM_WEIGHT = 0.1  # a window counts as 1 / (this + its distance over the median), so that bursts do not rule
 
 
 @dataclass(frozen=True)
-class Side:
+class WeightedWindows:
     """Weighted windows `(window, input)`, less their mean."""
 
     fluctuations: Floats
@@ -31,11 +31,11 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Sides:
+class ComparedWindows:
     """With shapes, these follow the inputs."""
 
-    training: Side  # without noise
-    log: Side
+    training: WeightedWindows  # without noise
+    log: WeightedWindows
     noise_variance: Floats  # (input,), which the log has
     liveliness: float  # of the log's variances, over the training flow's
     blur: float  # a variance that joins both
@@ -45,7 +45,7 @@ class Sides:
         cls,
         training: Floats,
         log: Floats,
-        shapes: Shapes | None,
+        shapes: WaveShapes | None,
         *,
         noise_variance: Floats,
         liveliness: float,
@@ -54,7 +54,7 @@ class Sides:
         """From windows `(window, input)`. Those of the log may lack values."""
 
         def gaussian(windows: Floats) -> Gaussian:
-            covariance = Side.of(windows, np.ones(len(windows))).covariance
+            covariance = WeightedWindows.of(windows, np.ones(len(windows))).covariance
             return Gaussian(liveliness * covariance + np.diag(noise_variance + blur))
 
         def weights(windows: Floats, more: float) -> Floats:
@@ -74,8 +74,8 @@ class Sides:
         precision = gaussian(training).precision
         of_noise = float(precision.diagonal() @ noise_variance / liveliness)
         return cls(
-            training=Side.of(training, weights(training, of_noise)),
-            log=Side.of(log, weights(log, 0)),
+            training=WeightedWindows.of(training, weights(training, of_noise)),
+            log=WeightedWindows.of(log, weights(log, 0)),
             noise_variance=noise_variance,
             liveliness=liveliness,
             blur=blur,
