@@ -5,10 +5,10 @@ The first 70% of the frames train. The next 15% give a log with no fields beside
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,14 +55,16 @@ class Bench:
                 dataset.isel(time=slice(case.n_train)).drop_encoding().to_netcdf(self.data)
 
     def made(self, name, *command):
-        """The model that a command writes, unless it is there already, and the seconds that it took."""
+        """The model that a command writes, unless it is there already, and how long it took."""
         took = self.folder / f"{name}.seconds"
         if not took.exists():
-            started = time.perf_counter()
+            before = os.times()
             arguments = [sys.executable, "-m", "flumecast", *map(str, command), "-o", name, "--overwrite"]
             subprocess.run(arguments, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-            took.write_text(str(time.perf_counter() - started))
-        return flumecast.load(self.folder / name), float(took.read_text())
+            after = os.times()
+            busy = after.children_user + after.children_system - before.children_user - before.children_system
+            took.write_text(f"{after.elapsed - before.elapsed:.0f} s ({busy:.0f} s of CPU)")
+        return flumecast.load(self.folder / name), took.read_text()
 
     def first_model(self, is_adv):
         noise = self.case.noise
@@ -169,7 +171,7 @@ class Bench:
         print(
             f"| {name} | {seed} | {before['error']:.3f} | {before['over stated']:.2f} | {before['band']:.0%} "
             f"| {before['not ok']:.0%} | {best:.3f} | {after['error']:.3f}, {after['error'] / best - 1:+.1%} "
-            f"| {after['band']:.0%} | {commissioning:.0f} s, {training:.0f} s | {is_honest}, {is_mended} |",
+            f"| {after['band']:.0%} | {commissioning}, {training} | {is_honest}, {is_mended} |",
             flush=True,
         )
         if name == "ideal":

@@ -53,11 +53,12 @@ def test_the_refit_is_as_good_as_training_beside_the_real_probes(described, foun
     samples = real_samples(described, later, loose(described), seed=1)
     best = judged(paired, samples, later, start=100)[0]
     as_mounted = judged(described, samples, later, start=100)[0]
-    error, held, _, frames = judged(found.model, samples, later, start=100)
+    error, held, over_stated, frames = judged(found.model, samples, later, start=100)
     assert (error**2 - best**2) / (as_mounted**2 - best**2) < 0.06
     assert held > 0.9
+    assert over_stated > 0.3  # the band also allows for a move of all probes, which this flow cannot show
     assert (frames.status == Status.OK).mean() > 0.95
-    assert error < found.error < 0.6 * as_mounted  # it allows for a move of all probes, which this flow cannot show
+    assert error < found.error < 0.6 * as_mounted
     assert [channel.name for channel in found.model.channels] == [channel.name for channel in described.channels]
 
 
@@ -87,7 +88,7 @@ def test_the_days_speed_is_found_and_trained_for(described, trial, later):
     samples = real_samples(described, later)
     error, held, _, frames = judged(found.model, 1.2 * samples, 1.2 * later, start=100)
     assert error < 1.15 * judged(described, samples, later, start=100)[0]
-    assert held > 0.9
+    assert 0.9 < held < 0.985
     assert (frames.scale == 1).all()
 
 
@@ -96,7 +97,9 @@ def test_a_lag_of_all_probes_is_found_and_a_stated_delay_is_made_up_for(describe
     found = commission(described, real_samples(described, trial, slow), delay=0.02)
     assert [probe.lag.value for probe in found.probes] == pytest.approx([0.025] * 5, abs=0.005)
     samples = real_samples(described, later, slow)
-    assert judged(found.model, samples, later, start=100)[0] < 0.45 * judged(described, samples, later, start=100)[0]
+    error, held, _, _ = judged(found.model, samples, later, start=100)
+    assert error < 0.45 * judged(described, samples, later, start=100)[0]
+    assert 0.9 < held < 0.985
 
 
 def test_another_unit_and_spikes_do_not_mislead(described, trial, later):

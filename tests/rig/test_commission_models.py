@@ -22,13 +22,13 @@ def moved(model):
     }
 
 
-def assert_mended(model, refitted, as_described, as_mounted, truth, least_ok=0.9):
+def assert_mended(model, refitted, as_described, as_mounted, truth):
     usual = judged(model, as_described, truth, start=100)[0]
     mounted = judged(model, as_mounted, truth, start=100)[0]
     error, held, _, frames = judged(refitted, as_mounted, truth, np.arange(len(truth)) / RATE, start=100)
     assert error**2 - usual**2 < 0.3 * (mounted**2 - usual**2)
     assert held > 0.88
-    assert (frames.status == Status.OK).mean() > least_ok
+    assert (frames.status == Status.OK).mean() > 0.9
 
 
 def test_hot_films_in_volts_beside_slower_probes(trial, later):
@@ -64,4 +64,4 @@ def test_a_log_of_one_condition_mends_the_other_too(trial):
     found = commission(model, real_samples(model, trial, moved(model)))
     aside = wake(1200, seed=22, shift=0.25)
     as_mounted = real_samples(model, aside, moved(model))
-    assert_mended(model, found.model, real_samples(model, aside), as_mounted, aside, least_ok=0.6)
+    assert_mended(model, found.model, real_samples(model, aside), as_mounted, aside)

@@ -10,11 +10,13 @@ from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel, Health, Model, Status
 from flumecast.model.inference.engine import THREADS, Engine
-from flumecast_offline.commissioning.finding.search import RigFinding, find_rig
+from flumecast_offline.commissioning.finding.finding import RigFinding
+from flumecast_offline.commissioning.finding.search import find_rig
 from flumecast_offline.commissioning.finding.unknowns import Quantity, Unknowns
 from flumecast_offline.commissioning.finding.windows import ChannelScaling
+from flumecast_offline.commissioning.found_rig import FoundRig
 from flumecast_offline.commissioning.outcome import Commissioning, Measured, measure, standard_errors
-from flumecast_offline.commissioning.refitting import AsTrained, FoundRig, Refit
+from flumecast_offline.commissioning.refitting import AsTrained, Refit
 from flumecast_offline.commissioning.remembered import refitted_bundle, stored_records
 from flumecast_offline.commissioning.trial_log import TrialLog, first_speed, grossly_corrected
 from flumecast_offline.data.timescale import timescale
@@ -68,7 +70,7 @@ def commission_model(
         return unchanged
 
     errors = [refit.error(index) for index in range(len(records))]
-    conditions = refit.conditions()
+    conditions = refit.conditions(log.condition)
     provenance = {
         "commissioned": {"from": model.digest, "logs": list(log_names), "speed": rig.speed, "stated_delay": delay},
         "noise": [condition.problem.signals.typical_noise for condition in conditions],
@@ -120,7 +122,7 @@ def _found_rig(model: Model, finding: RigFinding, log: TrialLog, delay: float) -
     is_own_rate = abs(np.log(log.rate / model.rate)) > SAME_RATE and log.rate < FASTEST_OWN_RATE * model.rate
     return FoundRig(
         finding=finding,
-        zero_delay=unknowns.earliest_delay(vector) - delay,
+        stated_delay=delay,
         speed=unknowns.speed(vector),
         noise_factors=gross_gains * unknowns.noise_factors(vector),
         rate=float(f"{log.rate:.6g}") if is_own_rate and model.manifest.memory.has_history else model.rate,

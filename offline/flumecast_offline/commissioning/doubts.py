@@ -3,8 +3,7 @@
 import numpy as np
 
 from flumecast.arrays import Floats
-from flumecast_offline.commissioning.finding.belief import believe
-from flumecast_offline.commissioning.finding.search import RigFinding
+from flumecast_offline.commissioning.finding.finding import RigFinding
 from flumecast_offline.commissioning.finding.unknowns import Quantity
 from flumecast_offline.commissioning.forecast import ErrorForecast
 from flumecast_offline.probes.surroundings import Surroundings
@@ -15,26 +14,19 @@ SETTLED = 0.04  # of the square error: the error is then within 2% of that with 
 
 
 class RigDoubts:
-    """`forecast` is fitted to the rig as it was found, in `surroundings`, with delays counted from `zero_delay`."""
+    """`forecast` is fitted to the rig as it was found, in `surroundings`, with all its probes `late` besides."""
 
-    def __init__(
-        self, finding: RigFinding, forecast: ErrorForecast, surroundings: Surroundings, zero_delay: float
-    ) -> None:
+    def __init__(self, finding: RigFinding, forecast: ErrorForecast, surroundings: Surroundings, late: float) -> None:
         self._finding = finding
         unknowns = finding.unknowns
-        belief = finding.belief
         of_probes = np.array([entry.probe is not None for entry in unknowns.entries])
-        self._entries = np.flatnonzero(of_probes & (belief.sizes > 0) & ~unknowns.of_quantity(Quantity.NOISE))
+        in_doubt = np.ptp(finding.allowed(), axis=0) > 0
+        self._entries = np.flatnonzero(of_probes & in_doubt & ~unknowns.of_quantity(Quantity.NOISE))
         slopes = []
         for index in self._entries:
-            nudged = unknowns.rig(belief.mean + NUDGE * np.eye(len(unknowns))[index], zero_delay)
+            nudged = unknowns.rig(finding.expected + NUDGE * np.eye(len(unknowns))[index], -late)
             slopes.append(forecast.probe_changes(surroundings, nudged, unknowns.entries[index].probe or 0) / NUDGE)
         self._slopes = np.array(slopes)
-        # Delays are counted from the earliest probe, so an error in its own makes all the others early.
-        delays = np.flatnonzero(unknowns.of_quantity(Quantity.DELAY)[self._entries])
-        if len(delays):
-            earliest = delays[belief.mean[self._entries[delays]].argmin()]
-            self._slopes[earliest] -= self._slopes[delays].sum(0)
 
     def errors(self, n_modes: int) -> Floats:
         """`(frame, mode)`: a sample of the coefficients' errors that the doubts cause."""
@@ -53,9 +45,8 @@ class RigDoubts:
         return float(np.vdot(costs, self._covariance(longer)))
 
     def _covariance(self, longer: float) -> Floats:
-        finding = self._finding
-        belief = believe(finding.evidence.longer(longer), finding.belief.sizes)
-        return np.asarray((belief.covariance + finding.hidden_covariance())[np.ix_(self._entries, self._entries)])
+        covariance = np.cov(self._finding.allowed(longer).T) + self._finding.hidden_covariance()
+        return np.asarray(covariance[np.ix_(self._entries, self._entries)])
 
     def settling_length(self, square_error: float) -> float | None:
         """The log that would make them harmless beside `square_error`, over this one; None if no log would."""

@@ -7,7 +7,7 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.model import Channel, Model
 from flumecast_offline.commissioning.finding.belief import believe
-from flumecast_offline.commissioning.finding.search import RigFinding
+from flumecast_offline.commissioning.finding.finding import RigFinding
 from flumecast_offline.commissioning.finding.unknowns import Quantity
 
 SURE = 2.0  # standard errors
@@ -81,9 +81,9 @@ class Commissioning:
 def measure(finding: RigFinding, described: tuple[Channel, ...], gains: list[float]) -> list[ProbeFinding]:
     """Against the `described` channels. `gains` are each probe's `remount_gain`."""
     unknowns = finding.unknowns
-    vector = finding.belief.mean
+    vector = finding.expected
     errors = standard_errors(finding)
-    found = unknowns.rig(vector, unknowns.earliest_delay(vector))
+    found = unknowns.rig(vector, zero_delay=0)
 
     def of_probe(probe: int) -> ProbeFinding:
         def measured(value: float, kind: Quantity, part: int = 0, unit: float = 1) -> Measured:
@@ -121,5 +121,5 @@ def measure(finding: RigFinding, described: tuple[Channel, ...], gains: list[flo
 
 def standard_errors(finding: RigFinding) -> Floats:
     """Of the vector. An entry that was found in order gets the error that it would have had otherwise."""
-    belief = believe(finding.evidence, np.maximum(finding.belief.sizes, 1))
+    belief = believe(finding.likelihood, np.maximum(finding.belief.sizes, 1))
     return np.asarray(np.sqrt((belief.covariance + finding.hidden_covariance()).diagonal()))

@@ -1,68 +1,35 @@
 """A model fitted again to the rig that was found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from flumecast.arrays import Floats
 from flumecast.model import Channel, Model
 from flumecast.model.bundle.tensors import ErrorMaps
-from flumecast.model.instrument import Tolerance
 from flumecast_offline.commissioning.doubts import RigDoubts
-from flumecast_offline.commissioning.finding.belief import MOUNTING
-from flumecast_offline.commissioning.finding.search import RigFinding
 from flumecast_offline.commissioning.forecast import ErrorForecast, variance_map
+from flumecast_offline.commissioning.found_rig import FoundRig
+from flumecast_offline.commissioning.inherited import inherited
 from flumecast_offline.commissioning.remembered import refit_recipe, remembered_flow
-from flumecast_offline.fitting.condition import FittedCondition
+from flumecast_offline.export.builder import Layers
+from flumecast_offline.fitting.condition import FittedCondition, alarm_limits
 from flumecast_offline.fitting.memory import choose_memory
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.refit import finished
+from flumecast_offline.methods.auto.estimator import ConditionalMean
 from flumecast_offline.methods.auto.lags import FIRST_PENALTY
 from flumecast_offline.methods.auto.method import Auto
 from flumecast_offline.methods.fit import Problem
+from flumecast_offline.probes.examples import Examples
 from flumecast_offline.probes.mounting import wandering
+from flumecast_offline.probes.shifting import sharp_signals
 from flumecast_offline.probes.signals import Signals
 from flumecast_offline.probes.simulated import has_tolerance
 from flumecast_offline.probes.surroundings import probe_columns
 
-VARIANTS = 20  # on which the networks practise
 MOUNTINGS = 8  # that stand for the tolerance which a model was trained with
-
-
-@dataclass(frozen=True)
-class FoundRig:
-    """The probes and the day, as the refit takes them."""
-
-    finding: RigFinding
-    zero_delay: float
-    speed: float
-    noise_factors: Floats  # (channel,), over the noise in training
-    rate: float
-
-    @property
-    def channels(self) -> tuple[Channel, ...]:
-        """The sensing ones. They are now mounted, so they have no tolerance."""
-        rig = self.finding.unknowns.rig(self.finding.belief.mean, self.zero_delay)
-        return tuple(_mounted(channel, float(factor)) for channel, factor in zip(rig, self.noise_factors, strict=True))
-
-    def variants(self) -> list[tuple[Channel, ...]]:
-        """Other rigs that the log allows as well, in opposite pairs; none if no probe is in doubt."""
-        unknowns = self.finding.unknowns
-        belief = self.finding.belief
-        in_doubt = (belief.sizes > 0) & unknowns.of_quantity(*MOUNTING)
-        if not in_doubt.any():
-            return []
-        draws = np.random.default_rng(0).multivariate_normal(
-            np.zeros(len(unknowns)), belief.covariance, VARIANTS // 2, method="eigh"
-        )
-        return [unknowns.rig(belief.mean + in_doubt * draw, self.zero_delay) for draw in (*draws, *-draws)]
-
-
-def _mounted(channel: Channel, noise_factor: float) -> Channel:
-    instrument = channel.instrument
-    changed = {"tolerance": Tolerance(), "noise": instrument.noise and instrument.noise * noise_factor}
-    return channel.model_copy(update={"instrument": instrument.model_copy(update=changed)})
 
 
 class AsTrained:
@@ -84,7 +51,13 @@ class AsTrained:
             signals = Signals(
                 signals.t, wandering(signals.t, mountings, record.timescale.period), signals.step, record.noise
             )
+        self.networks = ConditionalMean.exported_as(model.runtime.bundle.graph("estimator", condition)).networks
         self.forecast = ErrorForecast(self.flow, signals, np.array(manifest.memory.lags), FIRST_PENALTY, manifest.lead)
+        self._examples = partial(Examples.of, signals, self.flow.times, np.array(manifest.memory.lags), manifest.lead)
+
+    def networks_for(self, found: Examples, speed: float) -> list[Layers]:
+        """Its networks, as a start for those that read `found` in a flow `speed` times as fast."""
+        return inherited(self.networks, self._examples(), found, speed) if self.networks else []
 
     def error_on(self, rig: FoundRig) -> float:
         """Of the model as it is, if it follows the day's speed but knows nothing else of the `rig`."""
@@ -111,7 +84,7 @@ class Refit:
         ]
         self._forecasts = [self._forecast(problem, problem.signals) for problem in self._problems]
         self.doubts = [
-            RigDoubts(rig.finding, forecast, record.surroundings, rig.zero_delay)
+            RigDoubts(rig.finding, forecast, record.surroundings, rig.stated_delay)
             for forecast, record in zip(self._forecasts, self._records, strict=True)
         ]
 
@@ -145,18 +118,26 @@ class Refit:
             gains.append(1 - float(np.sqrt(mended.square_error() / as_found)))
         return gains
 
-    def conditions(self) -> list[FittedCondition]:
-        """With networks if the model had them. This is most of the work."""
-        method = Auto(self._recipe)
-        has_network = self._model.manifest.network_tolerance is not None
-        conditions = []
-        for index, (problem, record) in enumerate(zip(self._problems, self._records, strict=True)):
-            rigs = self._rig.variants() if has_network else []
-            variants = tuple(record.surroundings.signals(rig, 0).values for rig in rigs)
-            varied = replace(problem, signals=replace(problem.signals, variants=variants))
-            fit = method.fit_without_trial(varied, problem.flow.pod, has_network)
-            conditions.append(finished(problem, fit, self._error_maps(index), record, self.memory, self._recipe))
-        return conditions
+    def conditions(self, logged: int) -> list[FittedCondition]:
+        """With networks if the model had them. This is most of the work. The log was of the `logged` one."""
+        return [self._condition(index, index == logged) for index in range(len(self._problems))]
+
+    def _condition(self, index: int, is_logged: bool) -> FittedCondition:
+        record = self._records[index]
+        signals = sharp_signals(record.surroundings, self._rig.channels, record.noise)
+        problem = replace(self._problems[index], signals=signals)
+        basis = problem.flow.pod
+        networks = self._trained[index].networks_for(problem.examples(basis, self._recipe.lead), self._rig.speed)
+        rigs = self._rig.variants() if networks or not is_logged else []
+        variants = tuple(sharp_signals(record.surroundings, rig, 0).values for rig in rigs)
+        fit = Auto(self._recipe).resume(replace(problem, signals=replace(signals, variants=variants)), basis, networks)
+        condition = finished(problem, fit, self._error_maps(index), record, self.memory, self._recipe)
+        if is_logged or not variants:
+            return condition
+        # What the log could not show may well show in another condition, and must raise no alarm there.
+        any_allowed = replace(signals, values=wandering(signals.t, variants, record.timescale.period))
+        tried = replace(fit, examples=replace(fit.examples, signals=any_allowed))
+        return replace(condition, limits=alarm_limits(problem, tried, self.memory, self._recipe))
 
     def _error_maps(self, condition: int) -> ErrorMaps:
         """The trained ones, whose band was tried on unseen frames, changed point by point as the linear stage's are."""

@@ -30,10 +30,11 @@ def respond(t: Floats, readings: Floats, channels: Sequence[Channel], step: floa
 
 
 def _has_timing(instrument: Instrument, step: float) -> bool:
-    return bool(instrument.lag or instrument.delay or _holds(instrument, step))
+    return bool(instrument.lag or instrument.delay or holds(instrument, step))
 
 
-def _holds(instrument: Instrument, step: float) -> bool:
+def holds(instrument: Instrument, step: float) -> bool:
+    """Whether it repeats its value, being slower than samples a `step` apart."""
     return instrument.rate is not None and 1 / instrument.rate > SLOWER * step
 
 
@@ -45,7 +46,7 @@ def _answer(t: Floats, values: Floats, instrument: Instrument, step: float) -> F
     if instrument.lag:
         whole = _lagged(whole, step / instrument.lag)
     taken = t
-    if instrument.rate and _holds(instrument, step):
+    if instrument.rate and holds(instrument, step):
         taken = t[0] + np.floor((t - t[0] + step / 100) * instrument.rate) / instrument.rate
     return np.where(present, np.interp(taken - instrument.delay, t, whole), np.nan)
 

@@ -6,19 +6,19 @@ from matplotlib.patches import Ellipse
 
 from flumecast.analysis.pages import drawing
 from flumecast.analysis.pages.charts import RED, report_look
-from flumecast.analysis.pages.contents import Report, ReportFigure, ReportItem, ReportKind, ReportTable
-from flumecast.analysis.pictures import axis_label
+from flumecast.analysis.pages.contents import Report, ReportFigure, ReportItem, ReportKind
 from flumecast.errors import listing
-from flumecast_offline.commissioning.outcome import SURE, Commissioning, Measured, ProbeFinding
+from flumecast_offline.commissioning.outcome import SURE, Commissioning, ProbeFinding
+from flumecast_offline.report.findings import findings_tables, values_table
 from flumecast_offline.report.tables import ERROR_MEANS, channel_table
 
-COMMISSIONING = ReportKind("flumecast commission", ("findings", "values", "probes"))
+COMMISSIONING = ReportKind("flumecast commission", ("findings", "calibration", "values", "probes"))
 
 
 def commissioning_report(found: Commissioning) -> Report:
     """Its summary is what a terminal shows."""
     with report_look():
-        opening: list[ReportItem] = [findings_table(found), *_map(found)]
+        opening: list[ReportItem] = [*findings_tables(found), *_map(found)]
     method = [
         "Each ± is one standard error. Where the log shows no departure of some kind in any probe, it is given as 0.",
         f"The errors are foretold from the training flow, since a log has no fields to score against. {ERROR_MEANS}",
@@ -32,7 +32,7 @@ def commissioning_report(found: Commissioning) -> Report:
         opening=opening,
         sections={
             "The model's probes": [channel_table(found.model.grid, found.model.channels)],
-            "How to read this": [*method, *found.notes, _values_table(found)],
+            "How to read this": [*method, *found.notes, values_table(found)],
         },
     )
 
@@ -100,53 +100,6 @@ def _timing(found: Commissioning) -> str:
     if found.stated_delay:
         return f"All the probes were taken to be {_time(found, found.stated_delay)} later than this, as stated."
     return "A delay that all the probes share cannot be seen in a log, and was taken to be none. State one as `delay=`."
-
-
-def _columns(found: Commissioning) -> dict[str, list[Measured | None]]:
-    """Each quantity that was asked, with every probe's value."""
-    probes = found.probes
-    time_unit = found.model.time_unit or ""
-    columns: dict[str, list[Measured | None]] = {}
-    for number, axis in enumerate("xy"):
-        label = axis_label(f"moved in {axis}", found.model.grid.length_unit)
-        columns[label] = [probe.shift[number] if probe.shift else None for probe in probes]
-    columns["turned (degrees)"] = [probe.angle for probe in probes]
-    columns["gain (%)"] = [_percent(probe.gain) for probe in probes]
-    columns[axis_label("delay", time_unit)] = [probe.delay for probe in probes]
-    columns[axis_label("lag", time_unit)] = [probe.lag for probe in probes]
-    if any(probe.noise.value for probe in probes):
-        columns["noise (%)"] = [_percent(probe.noise) for probe in probes]
-    return {label: values for label, values in columns.items() if any(values)}
-
-
-def _percent(share: Measured) -> Measured:
-    return Measured(100 * share.value, 100 * share.error)
-
-
-def findings_table(found: Commissioning) -> ReportTable:
-    """One row a probe."""
-    columns = _columns(found)
-    rows = [
-        (
-            probe.name,
-            *(str(values[row] or "") for values in columns.values()),
-            ", ".join(map(str, probe.offsets.values())),
-        )
-        for row, probe in enumerate(found.probes)
-    ]
-    return ReportTable("findings", "How each probe differs from its description.", ("probe", *columns, "offsets"), rows)
-
-
-def _values_table(found: Commissioning) -> ReportTable:
-    rows = [
-        (probe.name, label, measured.value, measured.error)
-        for label, values in _columns(found).items()
-        for probe, measured in zip(found.probes, values, strict=True)
-        if measured
-    ]
-    rows += [(name, "offset", each.value, each.error) for probe in found.probes for name, each in probe.offsets.items()]
-    columns = ("probe or channel", "quantity", "value", "standard error")
-    return ReportTable("values", "The findings as numbers.", columns, rows, shown=False)
 
 
 def _map(found: Commissioning) -> list[ReportItem]:

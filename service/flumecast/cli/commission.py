@@ -12,7 +12,8 @@ from flumecast.cli.common.terminal import command_line, console, table, tell
 from flumecast.instruments.options import LogOptions
 from flumecast.model import load
 from flumecast.outputs.guard import OutputGuard
-from flumecast_offline.report.commissioning import COMMISSIONING, commissioning_report, findings_table
+from flumecast_offline.report.commissioning import COMMISSIONING, commissioning_report
+from flumecast_offline.report.findings import findings_tables
 from flumecast_offline.rig_fitting import commission
 
 
@@ -41,12 +42,11 @@ def command(
     page = commissioning_report(found)
     files.write(page)
 
-    findings = findings_table(found)
     console.print(f"{page.headline}.\n")
-    if found.is_refitted:
-        shown = table(*findings.columns[:-1])
+    for findings in findings_tables(found) if found.is_refitted else ():
+        shown = table(*findings.columns)
         for row in findings.rows:
-            shown.add_row(*map(str, row[:-1]))
+            shown.add_row(*map(str, row))
         console.print(shown, "")
     console.print(*page.summary, sep="\n")
     console.print(f"\nWrote {output}, and {files.page} with its tables in {files.tables}.")

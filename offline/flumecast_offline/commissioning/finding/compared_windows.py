@@ -7,7 +7,6 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.model.inference.gaussian import Gaussian
-from flumecast_offline.commissioning.finding.shapes import N_SHAPES, WaveShapes
 
 CALM_WEIGHT = 0.1  # a window counts as 1 / (this + its distance over the median), so that bursts do not rule
 
@@ -32,7 +31,7 @@ class WeightedWindows:
 
 @dataclass(frozen=True)
 class ComparedWindows:
-    """With shapes, these follow the inputs."""
+    """Both are weighted alike."""
 
     training: WeightedWindows  # without noise
     log: WeightedWindows
@@ -45,7 +44,6 @@ class ComparedWindows:
         cls,
         training: Floats,
         log: Floats,
-        shapes: WaveShapes | None,
         *,
         noise_variance: Floats,
         liveliness: float,
@@ -53,25 +51,15 @@ class ComparedWindows:
     ) -> Self:
         """From windows `(window, input)`. Those of the log may lack values."""
 
-        def gaussian(windows: Floats) -> Gaussian:
-            covariance = WeightedWindows.of(windows, np.ones(len(windows))).covariance
-            return Gaussian(liveliness * covariance + np.diag(noise_variance + blur))
-
         def weights(windows: Floats, more: float) -> Floats:
             fluctuations = windows - windows.mean(0)
             distances = np.vecdot(fluctuations @ precision.astype(windows.dtype), fluctuations) + more
             return np.asarray(1 / (CALM_WEIGHT + distances / np.median(distances)))
 
-        if np.isnan(log).any():
-            mean = np.nanmean(log, 0)
-            log = log - mean
-            gaussian(training).fill(log, np.isnan(log))
-            log += mean
-        if shapes:
-            training = np.hstack((training, shapes.of(shapes.components(training))))
-            log = np.hstack((log, shapes.of(shapes.components(log))))
-            noise_variance = np.pad(noise_variance, (0, N_SHAPES))
-        precision = gaussian(training).precision
+        covariance = liveliness * WeightedWindows.of(training, np.ones(len(training))).covariance
+        covariance += np.diag(noise_variance + blur)
+        log = filled(log, covariance)
+        precision = Gaussian(covariance).precision
         of_noise = float(precision.diagonal() @ noise_variance / liveliness)
         return cls(
             training=WeightedWindows.of(training, weights(training, of_noise)),
@@ -89,3 +77,13 @@ class ComparedWindows:
     def blurred(self, covariance: Floats) -> Floats:
         """With the blur."""
         return np.asarray(covariance + self.blur * np.eye(len(covariance)))
+
+
+def filled(windows: Floats, covariance: Floats) -> Floats:
+    """`(window, input)`, with what they lack imputed."""
+    if not np.isnan(windows).any():
+        return windows
+    mean = np.nanmean(windows, 0)
+    fluctuations = windows - mean
+    Gaussian(covariance).fill(fluctuations, np.isnan(fluctuations))
+    return np.asarray(fluctuations + mean)

@@ -1,17 +1,29 @@
 """From a log to a belief about the rig."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from flumecast.arrays import Bools, Floats
-from flumecast_offline.commissioning.finding.belief import MOUNTING, RigBelief, believe, best_belief
+from flumecast_offline.commissioning.finding.belief import MOUNTING, RigBelief, believe, best_belief, loose_belief
+from flumecast_offline.commissioning.finding.close_comparison import (
+    CLOSE_LAGS,
+    MOST_CLOSE_INPUTS,
+    CloseComparison,
+    can_compare_closely,
+)
 from flumecast_offline.commissioning.finding.coarse_search import CoarseSearch
-from flumecast_offline.commissioning.finding.comparison import SLOW_WANDER, LogComparison, RigLikelihood
+from flumecast_offline.commissioning.finding.comparison import LogComparison
+from flumecast_offline.commissioning.finding.finding import RigFinding
+from flumecast_offline.commissioning.finding.likelihood import RigLikelihood
 from flumecast_offline.commissioning.finding.unknowns import Quantity, Unknowns
-from flumecast_offline.commissioning.finding.windows import ChannelScaling, SupposedWindows, choose_lags, log_windows
+from flumecast_offline.commissioning.finding.windows import ChannelScaling, choose_lags
 from flumecast_offline.probes.signals import Signals
 
+# In flow periods, thinning out as a model's own do. Half a period lets an eddy pass from one probe to the next.
+LAGS = (0, 0.02, 0.04, 0.06, 0.09, 0.13, 0.18, 0.25, 0.35, 0.5)
+MOST_INPUTS = 200  # lags times channels: each step's work grows as the cube
 # A variance that joins both sides' standardised windows. While it is large, only large eddies count.
 FIRST_BLURS = (0.1, 0.02)
 SETTLING_BLURS = (0.02, 0.01, 0.005)
@@ -21,80 +33,61 @@ SHARED_LAGS = (0, 0.03, 0.06, 0.1, 0.16, 0.25)  # flow periods, tried first, as 
 LEAST_FIRST_SPEED = 0.06  # in its logarithm
 LONGEST_STEP = 1.0  # of any unknown, in its usual size or its rig's, if that is larger
 SETTLED = 0.3  # in standard errors: a step that moves nothing further is the last
-CHANCE_MOVE = 1.5  # standard deviations of the mean of independent misplacements
 WIDE = 3.0  # the size of a speed or a shared lag while they are being looked for
 DRAWS_A_STRETCH = 3.0  # windows that count as independent, when two valleys are compared
 
 
-@dataclass(frozen=True)
-class RigFinding:
-    """What a log says of a rig."""
-
-    unknowns: Unknowns
-    belief: RigBelief
-    evidence: RigLikelihood
-    hidden_moves: tuple[Bools, ...] = ()  # of all the probes together, which the log cannot show and are held
-
-    def hidden_covariance(self) -> Floats:
-        """What those add to the belief's: each may be as large as the mean of independent misplacements."""
-        covariance = np.zeros(self.belief.covariance.shape)
-        for move in self.hidden_moves:
-            covariance += np.square(self.belief.sizes[move]).sum() / move.sum() ** 2 * np.outer(move, move)
-        return covariance
+LikelihoodAt = Callable[[Floats], RigLikelihood]  # linearised at a vector
 
 
 def find_rig(unknowns: Unknowns, log: Signals, scaling: ChannelScaling, speed: float, stretch: float) -> RigFinding:
     """`speed` is a first guess, and `stretch` a time in which the flow forgets itself. `log.noise` is that expected."""
-    lags = choose_lags(unknowns.period, log.step, unknowns)
-    noise = np.asarray(log.noise / scaling.deviation)
-    supposed = SupposedWindows(unknowns, lags, unknowns.period, scaling)
-    comparison = LogComparison.of(supposed, *log_windows(log, lags, scaling), noise, stretch)
+    lags = choose_lags(unknowns, log.step, LAGS, MOST_INPUTS)
+    comparison = LogComparison.of(unknowns, log, lags, scaling, stretch)
+    overall = partial(comparison.likelihood, asked=np.ones(len(unknowns), bool), blur=LAST_BLUR)
     whole_rig = unknowns.of_quantity(Quantity.SPEED, Quantity.SHARED_LAG)
     loose = WIDE * whole_rig + unknowns.of_quantity(Quantity.LIVELINESS, *MOUNTING)
 
     first_guess = _first_guess(comparison, speed)
     roughly = _descend(comparison, first_guess, loose, FIRST_BLURS)
-    finding = _settle(comparison, roughly * (whole_rig | unknowns.of_quantity(Quantity.LIVELINESS)), until_loose=True)
+    as_described = roughly * (whole_rig | unknowns.of_quantity(Quantity.LIVELINESS))
+    finding = _settle(unknowns, overall, as_described, until_loose=True)
     if not _is_loose(finding):
         return finding
 
-    scanned = CoarseSearch(unknowns, first_guess, log, scaling, noise, comparison.n_stretches).best()
-    valleys = [_descend(comparison, start, loose, SETTLING_BLURS) for start in (roughly, scanned)]
-
-    def cost(valley: Floats) -> float:
-        surprise = DRAWS_A_STRETCH * comparison.misfits(valley, SETTLING_BLURS[-1]).sum()
-        return float(surprise + _oddness(valley, loose))
-
-    deepest = _recentred(comparison, min(valleys, key=cost), loose)
-    finding = _settle(comparison.with_shapes(deepest), deepest, until_loose=False)
-    hidden = tuple(move for move in unknowns.common_moves() if finding.evidence.hardly_shows(move))
-    if not hidden:
+    coarsely = CoarseSearch(unknowns, first_guess, log, scaling, comparison.noise, comparison.n_stretches).best()
+    valleys = [_descend(comparison, start, loose, SETTLING_BLURS) for start in (roughly, coarsely)]
+    deepest = min(valleys, key=lambda valley: _cost(comparison, valley, loose))
+    finding = _with_hidden_moves_held(unknowns, overall, deepest)
+    if not can_compare_closely(comparison):
         return finding
-    centred = finding.belief.mean - sum(move * np.median(finding.belief.mean[move]) for move in hidden)
-    return _settle(comparison.with_shapes(centred), centred, until_loose=False, held=hidden)
+    lags = choose_lags(unknowns, log.step, CLOSE_LAGS, MOST_CLOSE_INPUTS)
+    return _sharpened(finding, LogComparison.of(unknowns, log, lags, scaling, stretch))
 
 
-def _oddness(vector: Floats, sizes: Floats) -> float:
-    """Minus the log of its prior."""
-    return float(np.square(vector / np.maximum(sizes, 1)).sum()) / 2
+def _cost(comparison: LogComparison, vector: Floats, sizes: Floats) -> float:
+    """Minus the log of its posterior."""
+    surprise = DRAWS_A_STRETCH * comparison.misfit(vector, SETTLING_BLURS[-1])
+    return surprise + float(np.square(vector / np.maximum(sizes, 1)).sum()) / 2
 
 
-def _recentred(comparison: LogComparison, vector: Floats, sizes: Floats) -> Floats:
-    """Without a large move of all the probes together, unless the log insists on it.
+def _with_hidden_moves_held(unknowns: Unknowns, likelihood_at: LikelihoodAt, vector: Floats) -> RigFinding:
+    """A move of all the probes together that the log hardly shows is taken to be none, in the median.
 
     Along a flow that changes slowly, such a move fits about as well as none, and makes every field early or late.
     """
-    centred = vector.copy()
-    for moves in comparison.supposed.unknowns.common_moves():
-        if abs(vector[moves].sum()) > CHANCE_MOVE * np.sqrt(moves.sum()):
-            centred[moves] -= vector[moves].mean()
-    if (centred == vector).all():
-        return vector
-    centred = _descend(comparison, centred, sizes, SETTLING_BLURS)
-    losses = comparison.misfits(centred, SETTLING_BLURS[-1]) - comparison.misfits(vector, SETTLING_BLURS[-1])
-    variance = losses.var(ddof=1) * SLOW_WANDER * (1 / comparison.n_stretches + 1 / comparison.n_training_stretches)
-    insistence = losses.mean() * abs(losses.mean()) / variance / 2
-    return vector if insistence > _oddness(vector, sizes) - _oddness(centred, sizes) else centred
+    hidden = tuple(filter(likelihood_at(vector).hardly_shows, unknowns.common_moves()))
+    centred = vector - sum(move * np.median(vector[move]) for move in hidden)
+    return _settle(unknowns, likelihood_at, centred, held=hidden)
+
+
+def _sharpened(finding: RigFinding, comparison: LogComparison) -> RigFinding:
+    """By the close comparison. That cannot tell of noise, so the earlier word on it stands."""
+    start = finding.belief.mean
+    is_noise = finding.unknowns.of_quantity(Quantity.NOISE)
+    of_noise = finding.likelihood.given(is_noise, start)
+    close = CloseComparison(comparison, start, asked=~is_noise)
+    return _settle(finding.unknowns, lambda at: close.likelihood(at).plus(of_noise), start, held=finding.hidden_moves)
 
 
 def _first_guess(comparison: LogComparison, speed: float) -> Floats:
@@ -104,7 +97,7 @@ def _first_guess(comparison: LogComparison, speed: float) -> Floats:
     for guess, periods in zip(guesses, SHARED_LAGS, strict=True):
         unknowns.put(guess, np.log(speed) * (abs(np.log(speed)) > LEAST_FIRST_SPEED), Quantity.SPEED)
         unknowns.put(guess, (periods * (unknowns.period or 0)) ** 2, Quantity.SHARED_LAG)
-    return np.asarray(min(guesses, key=lambda guess: comparison.misfits(guess, FIRST_BLURS[-1]).sum()))
+    return np.asarray(min(guesses, key=lambda guess: comparison.misfit(guess, FIRST_BLURS[-1])))
 
 
 def _is_loose(finding: RigFinding) -> bool:
@@ -114,19 +107,26 @@ def _is_loose(finding: RigFinding) -> bool:
 def _descend(comparison: LogComparison, vector: Floats, sizes: Floats, blurs: tuple[float, ...]) -> Floats:
     for blur in blurs:
         vector = _towards(
-            vector, believe(comparison.evidence(vector, sizes > 0, blur), sizes), comparison.supposed.unknowns
+            vector, believe(comparison.likelihood(vector, sizes > 0, blur), sizes), comparison.supposed.unknowns
         )
     return vector
 
 
-def _settle(comparison: LogComparison, vector: Floats, until_loose: bool, held: tuple[Bools, ...] = ()) -> RigFinding:
+def _settle(
+    unknowns: Unknowns,
+    likelihood_at: LikelihoodAt,
+    vector: Floats,
+    *,
+    until_loose: bool = False,
+    held: tuple[Bools, ...] = (),
+) -> RigFinding:
     """The last steps, in which the log also chooses what is off at all."""
-    unknowns = comparison.supposed.unknowns
+    choose = best_belief if until_loose else loose_belief
     for _ in range(LAST_STEPS):
-        evidence = comparison.evidence(vector, np.ones(len(vector), bool), LAST_BLUR)
+        likelihood = likelihood_at(vector)
         for move in held:
-            evidence = evidence.holding(move, vector)
-        finding = RigFinding(unknowns, best_belief(evidence, unknowns), evidence, held)
+            likelihood = likelihood.holding(move, vector)
+        finding = RigFinding(unknowns, choose(likelihood, unknowns), likelihood, held)
         belief = finding.belief
         is_settled = (np.abs(belief.mean - vector) <= SETTLED * np.sqrt(belief.covariance.diagonal())).all()
         if is_settled or (until_loose and _is_loose(finding)):

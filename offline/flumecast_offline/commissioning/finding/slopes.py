@@ -4,8 +4,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats, Ints
 from flumecast_offline.commissioning.finding.compared_windows import ComparedWindows
-from flumecast_offline.commissioning.finding.shapes import N_SHAPES, WaveShapes
-from flumecast_offline.commissioning.finding.unknowns import Quantity
+from flumecast_offline.commissioning.finding.unknowns import Quantity, Unknowns
 from flumecast_offline.commissioning.finding.windows import SupposedWindows
 
 NUDGE = 0.1  # of an unknown's usual size
@@ -13,51 +12,56 @@ POSITION_NUDGE = 0.4  # to either side: over half a cell, since the interpolated
 
 
 def moment_slopes(
-    supposed: SupposedWindows,
-    vector: Floats,
-    asked: Bools,
-    windows: Floats,
-    sides: ComparedWindows,
-    shapes: WaveShapes | None,
+    supposed: SupposedWindows, vector: Floats, asked: Bools, windows: Floats, sides: ComparedWindows
 ) -> tuple[Floats, Floats]:
     """`(entry, input)` and `(entry, input, input)`, for the `asked` entries. `windows` are those at `vector`."""
     unknowns = supposed.unknowns
     training = sides.training
     n_inputs = len(training.mean)
-    inputs = np.arange(windows[0].size).reshape(windows.shape[1:])
-    components = shapes.components(windows.reshape(len(windows), -1)) if shapes else np.zeros(0)
     weighted = np.float32(sides.liveliness) * training.fluctuations * training.weights[:, None]
     of_mean = np.zeros((len(vector), n_inputs))
     of_covariance = np.zeros((len(vector), n_inputs, n_inputs), np.float32)
     for index in np.flatnonzero(asked).tolist():
         entry = unknowns.entries[index]
-        changed: Ints = (inputs if entry.probe is None else inputs[:, unknowns.columns[entry.probe]]).ravel()
         if entry.quantity is Quantity.LIVELINESS:
             of_covariance[index] = 2 * entry.usual * sides.liveliness * training.covariance
         elif entry.quantity is Quantity.NOISE:
+            changed = _changed_inputs(unknowns, index, windows)
             of_covariance[index, changed, changed] = 2 * entry.usual * sides.noise_variance[changed]
         else:
-            slopes = _window_slopes(supposed, vector, index, windows).reshape(len(windows), -1)
-            if shapes:
-                slopes = np.hstack((slopes, shapes.slopes(components, changed, slopes, NUDGE)))
-                changed = np.append(changed, inputs.size + np.arange(N_SHAPES))
+            changed, slopes = window_slopes(supposed, vector, index, windows)
             of_mean[index, changed] = training.weights @ slopes
             of_covariance[index, changed] = slopes.T @ weighted
             of_covariance[index] += of_covariance[index].T.copy()
-
-    # Making all probes later changes nothing, though it seems to where windows are weighted.
-    delays = asked & unknowns.of_quantity(Quantity.DELAY)
-    if delays.any():
-        late = unknowns.of_quantity(Quantity.DELAY, Quantity.LAG)
-        of_mean[late] -= of_mean[delays].mean(0)
-        of_covariance[late] -= of_covariance[delays].mean(0)
-    return of_mean[asked], of_covariance[asked]
+    return without_shared_delay(of_mean, unknowns, asked), without_shared_delay(of_covariance, unknowns, asked)
 
 
-def _window_slopes(supposed: SupposedWindows, vector: Floats, index: int, windows: Floats) -> Floats:
-    """Of the channels that the entry changes."""
+def without_shared_delay(slopes: Floats, unknowns: Unknowns, asked: Bools) -> Floats:
+    """The `asked` rows of `slopes` `(entry, ...)`. Making all probes later changes nothing, though it seems to."""
+    kept = slopes[asked]
+    is_delay = unknowns.of_quantity(Quantity.DELAY)[asked]
+    if is_delay.any():
+        kept[unknowns.of_quantity(Quantity.DELAY, Quantity.LAG)[asked]] -= kept[is_delay].mean(0)
+    return kept
+
+
+def window_slopes(supposed: SupposedWindows, vector: Floats, index: int, windows: Floats) -> tuple[Ints, Floats]:
+    """Which inputs an entry changes, and their slopes `(window, input)`. `windows` are those at `vector`."""
+    changed = _changed_inputs(supposed.unknowns, index, windows)
+    return changed, _channel_slopes(supposed, vector, index, windows).reshape(len(windows), -1)
+
+
+def _changed_inputs(unknowns: Unknowns, index: int, windows: Floats) -> Ints:
+    inputs = np.arange(windows[0].size).reshape(windows.shape[1:])
+    probe = unknowns.entries[index].probe
+    return (inputs if probe is None else inputs[:, unknowns.columns[probe]]).ravel()
+
+
+def _channel_slopes(supposed: SupposedWindows, vector: Floats, index: int, windows: Floats) -> Floats:
     entry = supposed.unknowns.entries[index]
     direction = np.eye(len(vector))[index]
+    if entry.quantity is Quantity.LIVELINESS:
+        return np.asarray(entry.usual * (windows - windows.mean((0, 1))))
     if entry.probe is None:
         return (supposed.all(vector + NUDGE * direction) - windows) / NUDGE
 

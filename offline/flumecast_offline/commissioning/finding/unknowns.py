@@ -75,6 +75,7 @@ class Unknowns:
             self.entries += self._of_probe(probe, deviation, period)
         self.usual = np.array([entry.usual for entry in self.entries])
         self._index = {(entry.quantity, entry.probe, entry.part): index for index, entry in enumerate(self.entries)}
+        self._timing_entries = [self.of_quantity(each) for each in (Quantity.DELAY, Quantity.LAG, Quantity.SHARED_LAG)]
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -138,12 +139,14 @@ class Unknowns:
             factors[columns] = np.exp(self.value(vector, Quantity.NOISE, probe))
         return factors
 
-    def timing(self, vector: Floats, probe: int) -> tuple[float, float]:
-        """A probe's delay and lag beyond those described. A lag cannot be negative, so the rest of it is an advance."""
-        described = self.channels[self.columns[probe][0]].instrument.lag
-        shared = np.sqrt(max(0.0, described**2 + self.value(vector, Quantity.SHARED_LAG)))
-        lag = shared + self.value(vector, Quantity.LAG, probe)
-        return self.value(vector, Quantity.DELAY, probe) + min(lag, 0), max(lag, 0) - described
+    def timings(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """Delays and lags `(..., probe)` beyond those described. A lag cannot be negative: the rest is an advance."""
+        if not self.period:
+            return np.zeros(len(self.columns)), np.zeros(len(self.columns))
+        delays, own_lags, shared_square = ((vectors * self.usual)[..., entries] for entries in self._timing_entries)
+        described = np.array([self.channels[columns[0]].instrument.lag for columns in self.columns])
+        lags = np.sqrt(np.maximum(described**2 + shared_square, 0)) + own_lags
+        return delays + np.minimum(lags, 0), np.maximum(lags, 0) - described
 
     def probe(self, vector: Floats, probe: int, zero_delay: float) -> list[Channel]:
         """One probe's channels as `vector` has them, with delays counted from `zero_delay`."""
@@ -152,7 +155,7 @@ class Unknowns:
         if place := channels[0].place:
             wanted = np.array([self.value(vector, Quantity.POSITION, probe, axis) for axis in range(len(place))])
             shift = within_flow(self.surroundings.geometry, self._known_points[probe], place, wanted)
-        delay, lag = self.timing(vector, probe)
+        delays, lags = self.timings(vector)
         return [
             departed(
                 channel,
@@ -161,16 +164,18 @@ class Unknowns:
                     turn=self.value(vector, Quantity.ANGLE, probe),
                     gain=float(np.exp(self.value(vector, Quantity.GAIN, probe))),
                     offset=self.value(vector, Quantity.OFFSET, probe, part),
-                    delay=float(delay - zero_delay),
-                    lag=float(lag),
+                    delay=float(delays[probe] - zero_delay),
+                    lag=float(lags[probe]),
                 ),
             )
             for part, channel in enumerate(channels)
         ]
 
-    def earliest_delay(self, vector: Floats) -> float:
-        """A log shows only differences between delays. An instrument can be late but not early, so this one is none."""
-        return min(self.timing(vector, probe)[0] for probe in range(len(self.columns)))
+    def earliest_delays(self, vectors: Floats) -> Floats:
+        """Of `vectors` `(rig, entry)`. A log shows only differences between delays, so this one is taken as none."""
+        if not self.period:
+            return np.zeros(len(vectors))
+        return np.asarray(self.timings(vectors)[0].min(1))
 
     def rig(self, vector: Floats, zero_delay: float) -> tuple[Channel, ...]:
         """All the channels as `vector` has them, in their order."""

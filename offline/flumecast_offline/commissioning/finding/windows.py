@@ -1,5 +1,6 @@
 """The log, and the training flow as a supposed rig would read it, both as windows `(window, lag, channel)`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,9 @@ from flumecast.model import Channel
 from flumecast_offline.commissioning.finding.unknowns import Unknowns
 from flumecast_offline.probes.mounting import at_speed
 from flumecast_offline.probes.response import respond
+from flumecast_offline.probes.shifting import shifted
 from flumecast_offline.probes.signals import PRESENT, Signals
 
-# In flow periods, thinning out as a model's own do. Half a period lets an eddy pass from one probe to the next.
-LAGS = (0, 0.02, 0.04, 0.06, 0.09, 0.13, 0.18, 0.25, 0.35, 0.5)
-MOST_INPUTS = 200  # lags times channels: each step's work grows as the cube
 SAMPLES_AN_INPUT = 14  # of the training flow; with fewer, its covariance is mostly chance
 MOST_WINDOWS = 3000  # of either side: their neighbours tell the same
 MARGIN = 0.3  # flow periods before and after a window, for delays and other speeds
@@ -28,14 +27,18 @@ class ChannelScaling:
     deviation: Floats
 
 
-def choose_lags(period: float | None, log_step: float, unknowns: Unknowns) -> Floats:
-    """Whole steps of the log, so that its noise is not smoothed, and no finer than the training flow's."""
+def choose_lags(unknowns: Unknowns, log_step: float, wanted: Sequence[float], most_inputs: int) -> Floats:
+    """About those `wanted`, which are in flow periods.
+
+    They are whole steps of the log, so that its noise is not smoothed, and no finer than the training flow's.
+    """
+    period = unknowns.period
     if period is None:
         return PRESENT
     surroundings = unknowns.surroundings
     step = log_step * max(1, round(surroundings.step / log_step))
-    lags = np.unique(np.round(np.array(LAGS) * period / step)) * step
-    affordable = min(MOST_INPUTS, len(surroundings.t) // SAMPLES_AN_INPUT) // len(unknowns.channels)
+    lags = np.unique(np.round(np.array(wanted) * period / step)) * step
+    affordable = min(most_inputs, len(surroundings.t) // SAMPLES_AN_INPUT) // len(unknowns.channels)
     return np.asarray(lags[np.unique(np.linspace(0, len(lags) - 1, max(2, affordable)).round().astype(int))])
 
 
@@ -50,12 +53,12 @@ def log_windows(log: Signals, lags: Floats, scaling: ChannelScaling) -> tuple[Fl
 class SupposedWindows:
     """Windows of the training flow at fixed times, `t`."""
 
-    def __init__(self, unknowns: Unknowns, lags: Floats, period: float | None, scaling: ChannelScaling) -> None:
+    def __init__(self, unknowns: Unknowns, lags: Floats, scaling: ChannelScaling) -> None:
         self.unknowns = unknowns
         self.lags = lags
         self.scaling = scaling
         self._surroundings = unknowns.surroundings
-        rows = self._unbroken_rows(period)
+        rows = self._unbroken_rows(unknowns.period)
         self.rows = rows[:: 1 + len(rows) // MOST_WINDOWS]
         self.t = self._surroundings.t[self.rows]
 
@@ -73,7 +76,8 @@ class SupposedWindows:
 
     def mean_lateness(self, vector: Floats) -> float:
         """Delays are counted from this, so that a window stays at its moment of the flow."""
-        return float(np.mean([sum(self.unknowns.timing(vector, probe)) for probe in range(len(self.unknowns.columns))]))
+        delays, lags = self.unknowns.timings(vector)
+        return float(np.mean(delays + lags))
 
     def all(self, vector: Floats) -> Floats:
         """Of every channel."""
@@ -98,8 +102,10 @@ class SupposedWindows:
         instrument = channel.instrument
         prompt = channel.model_copy(update={"instrument": instrument.model_copy(update={"delay": 0})})
         answers = respond(surroundings.t, readings, [prompt] * readings.shape[1], surroundings.step)
-        steps_back = (lags + instrument.delay) / surroundings.step * (len(self.lags) > 1)
-        return _between_samples(np.nan_to_num(answers).astype(np.float32), self.rows, -steps_back)
+        # A delay that dulled the signal would seem to show in it, and hold every probe to whole steps.
+        steps_late = instrument.delay / surroundings.step * (len(self.lags) > 1)
+        late = shifted(np.nan_to_num(answers).astype(np.float32), steps_late - round(steps_late))
+        return _between_samples(late, self.rows, -lags / surroundings.step - round(steps_late))
 
 
 def _between_samples(values: Floats, rows: Ints, offsets: Floats) -> Floats:

@@ -25,6 +25,7 @@ FEWEST_KEPT_MODES = 50  # fewer would hardly speed a frame up, and sensors that 
 FEWEST_NETWORK_EXAMPLES = 300  # with fewer, the validation block could not tell a gain from chance
 NETWORK_VALIDATION = 0.15  # the last share of the examples, on which the network must prove itself
 WORTH_A_NETWORK = 0.985  # in square error: it slows every sample
+RESUMED_EFFORT = 0.3  # of the usual, for a network that was trained on nearly the same probes
 ENSEMBLE = 3  # networks are averaged, since each learns different accidents of the recording
 
 
@@ -73,15 +74,19 @@ class Auto(Method):
         return [_first_modes(fit, rehearsal, count) for fit, rehearsal in fitted]
 
     def refit(self, problem: Problem, basis: Basis, settled: Fit) -> Fit:
-        return self.fit_without_trial(problem, basis, with_network=bool(_estimator(settled).networks))
-
-    def fit_without_trial(self, problem: Problem, basis: Basis, with_network: bool) -> Fit:
-        """Where it is known already whether networks gain."""
         fit = self._linear_fit(problem, basis)
-        if not with_network:
+        if not _estimator(settled).networks:
             return fit
         networks = tuple(self._train_network(fit, slice(None), member) for member in range(1, ENSEMBLE + 1))
         return replace(fit, estimator=_estimator(fit, networks=networks))
+
+    def resume(self, problem: Problem, basis: Basis, networks: Sequence[Layers]) -> Fit:
+        """With these `networks`, which read the problem's inputs already, trained further."""
+        fit = self._linear_fit(problem, basis)
+        resumed = tuple(
+            self._train_network(fit, slice(None), member, start) for member, start in enumerate(networks, ENSEMBLE + 1)
+        )
+        return replace(fit, estimator=_estimator(fit, networks=resumed))
 
     def _linear_fit(self, problem: Problem, basis: Basis) -> Fit:
         examples = problem.examples(basis, self.options.lead)
@@ -101,7 +106,7 @@ class Auto(Method):
             without_network=linear.run(examples, noisy[split:]),
         )
 
-    def _train_network(self, fit: Fit, rows: slice, member: int) -> Layers:
+    def _train_network(self, fit: Fit, rows: slice, member: int, start: Layers | None = None) -> Layers:
         from flumecast_offline.methods.auto.network import train_residual  # JAX takes a second to import
 
         inputs = fit.examples.inputs[rows]
@@ -111,8 +116,9 @@ class Auto(Method):
             targets=fit.targets[rows],
             gain=_gain(fit, rows),
             covariance=covariance(inputs, fit.noise_variance),
-            effort=self.options.effort,
+            effort=self.options.effort * (RESUMED_EFFORT if start else 1),
             random=np.random.default_rng([self.options.seed, member]),
+            start=start,
         )
 
 

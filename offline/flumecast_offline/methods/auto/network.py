@@ -74,8 +74,12 @@ def train_residual(
     effort: float,
     random: np.random.Generator,
     width: int = WIDTH,
+    start: Layers | None = None,
 ) -> Layers:
-    """Layers from standardised inputs and their `absent` flags to corrections of `inputs @ gain`, for these `rows`."""
+    """Layers from standardised inputs and their `absent` flags to corrections of `inputs @ gain`, for these `rows`.
+
+    It goes on from `start`, which is of that form too, if there is one.
+    """
     inputs = examples.inputs[rows]
     n_inputs = inputs.shape[1]
     unit = np.sqrt(np.square(targets - inputs @ gain).sum(1).mean()) / TARGET_NORM or 1.0
@@ -83,6 +87,8 @@ def train_residual(
     imputers, absent = draw_damages(covariance, len(examples.lags), examples.n_channels, random)
     noise = NOISE_GAIN * examples.noise * random.standard_normal((DRAWS, n_inputs))
     layers = _first_layers([n_inputs + summary.shape[1], width, width, targets.shape[1]], random)
+    if start:
+        layers = _as_trained(start, summary, unit)
     dropout = (random.random((DRAWS, width)) > DROPOUT) / (1 - DROPOUT)
     arrays = _stretched(examples, rows), targets / unit, gain / unit, noise, imputers, absent @ summary, dropout
     material = _Material(*(jnp.asarray(array, jnp.float32) for array in arrays))
@@ -121,6 +127,15 @@ def _first_layers(sizes: list[int], random: np.random.Generator) -> Layers:
     last_weights, _ = layers[-1]
     last_weights[:] = 0
     return layers
+
+
+def _as_trained(layers: Layers, summary: Floats, unit: float) -> Layers:
+    """Undoes what `train_residual` does to its result."""
+    (first, first_bias), middle, (last, last_bias) = layers
+    of_inputs, of_absence = np.split(first, 2)
+    first = np.vstack((of_inputs, np.linalg.lstsq(summary, of_absence)[0]))
+    trained = (first, first_bias), middle, (last / unit, last_bias / unit)
+    return tuple((weights.astype(np.float32), bias.astype(np.float32)) for weights, bias in trained)
 
 
 def _descend(layers: Layers, material: _Material, calls: int, random: np.random.Generator) -> Layers:
