@@ -6,7 +6,7 @@ import numpy as np
 
 from flumecast.analysis.checking.findings import check_log
 from flumecast.analysis.checking.log import SensedLog
-from flumecast.analysis.checking.probes import ALL_SCATTER, SCATTER, departing, isolate
+from flumecast.analysis.checking.probes import SCATTER, departing, isolate
 from flumecast.arrays import Floats
 from flumecast.model import Calibration, Channel, Estimates, Model, Role
 from flumecast.model.runtime import Runtime
@@ -19,6 +19,8 @@ NEARBY_POINTS = 80  # tried as a probe's true place: those within about five cel
 REACHES = (1, 0.3, 0.06)  # of that pattern, which closes in on the best place so far
 MOST_FRAMES = 400  # that are decoded for it
 VALUES_AT_ONCE = 1 << 22
+LOOSE_SCATTER = 0.05  # half of what is a fault: commissioning mends a gain too, so a doubt costs little
+LOOSE_PROBES = 2  # with so many misplaced, others are likely to be
 GROSS_GAIN = 4  # across a shear layer, a few cells change the r.m.s. by a factor of two
 GROSS_TURN = 60  # degrees
 CLEARLY_BETTER = 0.97  # of the misfit with a correction: another place that leaves less is believed
@@ -71,7 +73,7 @@ def propose_corrections(model: Model, samples: Floats, t: Floats) -> Calibration
         model, Calibration(channels=names, probes=tuple(needed.values())).apply(samples), t
     )
     misplaced |= scattered
-    if is_loose:
+    if is_loose or len(misplaced) >= LOOSE_PROBES:
         misplaced |= {probe for probe, correction in needed.items() if not _is_gross(correction)}
 
     kept = {correction.channels: correction for probe, correction in needed.items() if probe not in misplaced}
@@ -117,8 +119,7 @@ def _scattered(model: Model, samples: Floats, t: Floats) -> tuple[set[str], bool
         return set(), False
     distrusted, comparison = isolate(log, comparer)
     scattered = set(comparer.probes[comparison.scatter.is_above(SCATTER)])
-    tolerance = ALL_SCATTER / 2 if scattered else ALL_SCATTER  # beside one that has moved, others are likelier to
-    return scattered, bool(comparer.compare(distrusted[:1]).all_scatter.is_above(tolerance))
+    return scattered, bool(comparer.compare(distrusted[:1]).all_scatter.is_above(LOOSE_SCATTER))
 
 
 def _is_gross(correction: ProbeCalibration) -> bool:
