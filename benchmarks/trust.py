@@ -78,21 +78,37 @@ def faults(case, model, samples, others):
         print(f"Spikes of {size} r.m.s.: {caught:.0%} set aside; error {case.error(model.decode(frames)):.3f}")
 
 
-def conditions(folder, frames):
+def conditions(folder):
+    """One model of three angles, on those and on others. Only 24 degrees is long enough for a model of its own."""
+    runs = {18: (4000, 43), 20: (2000, 45), 22: (8000, 42), 23: (2400, 46), 24: (8000, 44), 26: (8000, 41)}
     cases = {
-        alpha: Case(simulated(folder, f"a{alpha}", frames=frames, alpha=alpha, seed=3)) for alpha in (18, 22, 26, 24)
+        alpha: Case(simulated(folder, f"angle{alpha}", frames=frames, alpha=alpha, seed=seed))
+        for alpha, (frames, seed) in runs.items()
     }
-    model, _ = cases[18].train(cases[22], cases[26], channels=14, conditions=("18", "22", "26"))
-    print("\n| angle | error | own model | recognised as | out of range |\n|---|---|---|---|---|")
+    recorded = (18, 22, 26)
+    labels = [f"alpha={alpha}" for alpha in recorded]
+    model, _ = cases[18].train(cases[22], cases[26], channels=14, conditions=labels, inputs="alpha")
+
+    def told(case, alpha):
+        samples = case.samples(model)
+        samples[:, -1] = alpha
+        return case.scored(model, samples)
+
+    print("\n| angle | estimated as | stated deviation | error | in the band | error if given | in the band ", end="")
+    print("| as the better recorded neighbour | out of range |\n" + "|---" * 9 + "|")
     for alpha, case in cases.items():
-        alone, _ = case.train(channels=14)
-        seen = case.scored(model, np.nan_to_num(case.samples(model)))
-        shares = np.bincount(seen.condition, minlength=3) / len(seen)
-        named = ", ".join(f"{name}: {share:.0%}" for name, share in zip(model.conditions, shares, strict=True) if share)
-        errors = case.error(model.decode(seen)), case.error(alone.decode(case.scored(alone, case.samples(alone))))
-        print(
-            f"| {alpha} | {errors[0]:.3f} | {errors[1]:.3f} | {named} | {np.mean(seen.status == 2):.1%} |", flush=True
-        )
+        estimated, given = told(case, np.nan), told(case, alpha)
+        cells = [f"{estimated.outputs.mean():.1f} ± {estimated.outputs.std():.1f}"]
+        cells.append(f"{estimated.output_uncertainty.mean():.1f}")
+        for frames in (estimated, given):
+            cells += [f"{case.error(model.decode(frames)):.3f}", f"{case.coverage(model, frames):.1%}"]
+        neighbours = [case.error(model.decode(told(case, other))) for other in recorded if 0 < abs(other - alpha) < 4]
+        cells.append(f"{min(neighbours):.3f}" if neighbours else "")
+        cells.append(f"{np.mean(estimated.status == Status.OUT_OF_RANGE):.1%}")
+        print(f"| {alpha} | {' | '.join(cells)} |", flush=True)
+    case = cases[24]
+    alone, _ = case.train(channels=14)
+    print(f"\nA model of 24 degrees alone: {case.error(alone.decode(case.scored(alone, case.samples(alone)))):.3f}")
 
 
 def other_speed(case, faster):
@@ -145,7 +161,7 @@ def main():
     if "dead" in given.only:
         dead_channels(case, model, samples)
     if "conditions" in given.only:
-        conditions(given.folder, 8000)
+        conditions(given.folder)
     if "speed" in given.only:
         other_speed(case, Case(faster))
     if "taps" in given.only:

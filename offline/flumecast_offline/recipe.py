@@ -10,7 +10,9 @@ from pydantic import ValidationError, field_validator, model_validator
 
 from flumecast.errors import FlumecastError, explain
 from flumecast.field_options import ReadOptions
+from flumecast.model.parameter import Parameter
 from flumecast_offline.flows.options import FlowOptions
+from flumecast_offline.interpolation.labels import parameter_of
 from flumecast_offline.methods import METHODS, Method, MethodOptions, option_refusal
 from flumecast_offline.options.files import read_toml
 from flumecast_offline.options.keywords import overridden, validated
@@ -26,6 +28,8 @@ class Recipe(PlacementOptions, MethodOptions, FlowOptions):
     method: str = "auto"
     screen: bool = True  # set faulty live values aside
     conditions: tuple[str, ...] = ()  # one label a recording
+    interpolate: bool = True  # between conditions whose labels are numbers
+    parameter_is_input: bool = False  # that number is fed live; naming it among the `inputs` sets this
     read: ReadOptions = ReadOptions()
 
     def __repr__(self) -> str:
@@ -33,6 +37,18 @@ class Recipe(PlacementOptions, MethodOptions, FlowOptions):
         return f"Recipe({', '.join(f'{name}={value!r}' for name, value in settings.items())})"
 
     __str__ = __repr__
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_parameter_apart(cls, given: Any) -> Any:
+        """The labels state it, so unlike the other inputs it is in no log."""
+        labels, inputs = (given.get(key) if isinstance(given, dict) else None for key in ("conditions", "inputs"))
+        if not (isinstance(labels, list | tuple) and isinstance(inputs, list | tuple)):
+            return given
+        parameter = parameter_of([str(label) for label in labels])
+        if parameter is None or parameter.name not in inputs:
+            return given
+        return given | {"inputs": [name for name in inputs if name != parameter.name], "parameter_is_input": True}
 
     @field_validator("basis", "placement", "method", "refine", "clean", mode="before")
     @classmethod
@@ -62,7 +78,14 @@ class Recipe(PlacementOptions, MethodOptions, FlowOptions):
             raise ValueError(
                 'several conditions need `placement="auto"` or `placement="random"`, which do not hang on one basis'
             )
+        if self.parameter_is_input and not self.parameter:
+            raise ValueError("the conditions' number can be an input only of a model that interpolates between them")
         return self
+
+    @property
+    def parameter(self) -> Parameter | None:
+        """The number by which its conditions are interpolated, if they are."""
+        return parameter_of(self.conditions) if self.interpolate else None
 
     def make_method(self) -> Method:
         """The chosen method, with these options."""

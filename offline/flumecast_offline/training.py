@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from flumecast.errors import FlumecastError
+from flumecast.errors import FlumecastError, listing
 from flumecast.model import Model
 from flumecast.model.bundle.folder import (
     PROBE_PICTURE,
@@ -32,6 +32,7 @@ from flumecast_offline.export.training_frames import TRAINING_FRAMES, training_f
 from flumecast_offline.fitting.budget import tolerance_budget
 from flumecast_offline.fitting.candidate import try_recipe
 from flumecast_offline.fitting.condition import FittedCondition
+from flumecast_offline.fitting.parameter import parameter_graphs, recipe_for, unlike_neighbours
 from flumecast_offline.fitting.refit import final_graphs, refitted
 from flumecast_offline.fitting.sizing import pod_rank
 from flumecast_offline.flows.flow import ONLY_CONDITION, Flow, prepare, require_alike
@@ -108,11 +109,16 @@ def _prepare_conditions(recordings: Sequence[Recording], recipe: Recipe, staging
 
 
 def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: Recipe, say: Say) -> Bundle:
-    candidate = try_recipe(flows, recipe, say)
+    if parameter := recipe.parameter:
+        between = listing([f"{value:g}" for value in parameter.values[parameter.n_recorded :]])
+        say(f"The labels are numbers, so the model also learns {between}. `interpolate=False` takes them as names.")
+    candidate = try_recipe(flows, recipe, say, parameter)
     manifest = candidate.model.manifest
     conditions = candidate.conditions
     scores = candidate.scores
-    budget = tolerance_budget(conditions, scores)
+    for note in unlike_neighbours(parameter, [held_out.error for held_out in scores]) if parameter else ():
+        say(note)
+    budget = tolerance_budget(conditions[: len(flows)], scores[: len(flows)])
     del candidate  # its decoder is as large as the one to come
 
     with ThreadPoolExecutor(1) as aside:  # drawing takes a second, mostly in Python, while the refit is mostly not
@@ -122,6 +128,7 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
             for condition, held_out in zip(conditions, scores, strict=True)
         )
     graphs, differences = final_graphs(conditions, [held_out.error for held_out in scores])
+    graphs |= parameter_graphs(conditions, manifest)
     for index, flow in enumerate(flows):
         if flow.fingerprints:
             graphs[graph_name(TRAINING_FRAMES, index)] = training_frames_graph(flow.fingerprints)
@@ -138,14 +145,19 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
         "recipe": recipe.without_folders(),
         "budget": budget,
     }
-    by_condition = {flow.name: held_out.by_component for flow, held_out in zip(flows, scores, strict=True)}
-    of_outputs = {flow.name: held_out.outputs for flow, held_out in zip(flows, scores, strict=True) if held_out.outputs}
+    recorded = {flow.name: held_out for flow, held_out in zip(flows, scores, strict=False)}
+    by_condition = {name: held_out.by_component for name, held_out in recorded.items()}
+    of_outputs = {name: held_out.outputs for name, held_out in recorded.items() if held_out.outputs}
     changes = {"scores": by_condition, "output_scores": of_outputs, "provenance": provenance}
     manifest = manifest.model_copy(update=changes)
     return Bundle.sealed(manifest, graphs, {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()})
 
 
 def _refitted(condition: FittedCondition, scores: Scores, memory: Memory, recipe: Recipe) -> FittedCondition:
-    final = refitted(condition, scores, memory, recipe)
+    flow = condition.problem.flow
+    final = refitted(condition, scores, memory, recipe_for(flow, recipe))
+    if flow.mean_doubt is not None:
+        maps = final.error_maps
+        final = replace(final, error_maps=replace(maps, error_variance=maps.error_variance + flow.mean_doubt))
     outputs = condition.outputs and condition.outputs.refitted(final.problem, final.fit, recipe, scores.output_misses)
     return replace(final, outputs=outputs)

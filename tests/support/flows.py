@@ -14,23 +14,25 @@ GRID = Grid(components=("u", "v"), x=tuple(X), y=tuple(Y), units=("m/s", "m/s"),
 SOLID = (abs(X - 0.35) < 0.2) & (abs(Y[:, None] - 0.1) < 0.15)
 
 
-def wake(frames, seed=0, shift=0.0, waves=10):
+def wake(frames, seed=0, shift=0.0, waves=10, pace=1.0, solid=SOLID):
     """Waves of wandering amplitude and phase that travel past a solid: `(frame, 2, y, x)`, resolved at `RATE`.
 
     `seed` changes the history but not the kind of flow; `shift` moves the wake sideways, making another condition.
+    `pace` multiplies the waves' frequencies.
     """
     shapes, history = np.random.default_rng(1), np.random.default_rng(seed)
     kernel = np.hanning(41) / np.linalg.norm(np.hanning(41))
     fields = np.zeros((frames, 2, len(Y), len(X)))
     for wave in range(waves):
         drive = np.convolve(history.standard_normal((frames + 40, 2)) @ [1, 1j], kernel, "valid")
-        amplitude = 0.1 / (1 + 0.6 * wave) * drive * np.exp(-2j * np.pi * (3 + 0.9 * wave) * np.arange(frames) / RATE)
+        frequency = pace * (3 + 0.9 * wave)
+        amplitude = 0.1 / (1 + 0.6 * wave) * drive * np.exp(-2j * np.pi * frequency * np.arange(frames) / RATE)
         across = np.exp(-(((Y - shift - shapes.uniform(-0.3, 0.3, (2, 1))) / 0.45) ** 2))[..., None]
         pattern = across * np.exp(1j * ((3 + 1.7 * wave) * X + shapes.uniform(0, 6, (2, 1, 1))))
         fields += (amplitude[:, None, None, None] * pattern).real
     fields[:, 0] += 1 - 0.5 * np.exp(-(((Y[:, None] - shift) / 0.3) ** 2))
     fields[:, 1] += 0.1 * Y[:, None]
-    fields[:, :, SOLID] = np.nan
+    fields[:, :, solid] = np.nan
     return fields.astype(np.float32)
 
 

@@ -19,6 +19,7 @@ from flumecast_offline.export.graphs import stored_tensors
 from flumecast_offline.export.probe_layout import probe_picture, probe_table
 from flumecast_offline.export.training_frames import TRAINING_FRAMES, training_frames_graph
 from flumecast_offline.fitting.condition import FittedCondition
+from flumecast_offline.fitting.parameter import parameter_graphs
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.refit import MOST_COMMISSIONED_CHANNELS, final_graphs
 from flumecast_offline.flows.flow import Flow
@@ -106,6 +107,7 @@ def refitted_bundle(
         "provenance": provenance,
     }
     manifest = model.manifest.model_copy(update=shared | changes)
+    graphs |= parameter_graphs(conditions, manifest)
     flow = replace(conditions[0].problem.flow, pod=conditions[0].fit.basis)
     return Bundle.sealed(
         manifest, graphs, {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: probe_picture(manifest, flow)}

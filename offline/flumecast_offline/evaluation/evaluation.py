@@ -98,10 +98,13 @@ def evaluate(model: Model, recording: Recording, options: EvaluationOptions) -> 
         blocks = blocks_of(model, snapshots, range(len(snapshots)), playback, Projection(model, condition), speed)
         scores = score(model, map(breakdown.add, blocks), condition)
         truth = true_outputs(model, condition, logged, snapshots, times, speed)[playback.frames]
-        if model.outputs:
+        if fitted_outputs := model.manifest.fitted_outputs:
             scores = replace(scores, outputs=OutputTrial(truth, playback.estimates).scores(model, condition))
-        if unscored := [output.name for output in model.outputs if output.name not in scores.outputs]:
+        if unscored := [output.name for output in fitted_outputs if output.name not in scores.outputs]:
             notes.append(f"No true values of {listing(unscored)} are known: give them as columns of `probe_logs=`.")
+        if model.manifest.parameter:
+            shown_value = np.median(playback.estimates.outputs[:, -1])
+            notes.append(f"The probes show {model.manifest.parameter.name} = {shown_value:.3g}, in the median.")
         playback = replace(playback, estimates=slowed(playback.estimates, speed))
 
         def show(row: int) -> ShownFrame:

@@ -20,14 +20,14 @@ class OutputTrial:
     @property
     def misses(self) -> Floats:
         """Each over the widening of its frame."""
-        return (self.estimates.outputs - self.truth) / self.estimates.widening[:, None]
+        return (self.estimates.outputs[:, : self.truth.shape[1]] - self.truth) / self.estimates.widening[:, None]
 
     def scores(self, model: Model, condition: int) -> dict[str, OutputScore]:
         """Of the outputs that have true values. Fluctuations are about the training mean, at the frames' speed."""
         statistics = model.runtime.conditions[condition].output_statistics
         assert statistics
         scores = {}
-        for index, output in enumerate(model.outputs):
+        for index, output in enumerate(model.manifest.fitted_outputs):
             rows = np.flatnonzero(np.isfinite(self.truth[:, index]))
             if len(rows) > 1:
                 estimates = self.estimates[rows]

@@ -56,6 +56,13 @@ def simulated_feed(
     by_name |= {name: signals.at(times)[:, 0] for name, signals in logged.items()}
     sensing = Signals(times, np.column_stack([by_name[each.name] for each in manifest.sensing_channels]), sensed.step)
     samples = model.runtime.whole_samples(sensing.values, options.freestream)
+    if manifest.parameter and options.condition:
+        value = manifest.parameter.values[model.conditions.index(options.condition)]
+        samples[:, manifest.columns(Role.PARAMETER)] = value
+    elif manifest.columns(Role.PARAMETER):
+        note(
+            "The conditions' number is not fed, so it is estimated and the frames are degraded. `condition=` feeds it."
+        )
     return Signals(times, with_plan(model, times, samples, sensing), sensed.step)
 
 

@@ -12,6 +12,7 @@ from flumecast.model.bundle.folder import Bundle
 from flumecast.model.bundle.manifest import Memory
 from flumecast.model.bundle.rules import RULES
 from flumecast.model.inference.engine import Engine
+from flumecast.model.parameter import Parameter
 from flumecast_offline.bases.basis import Basis
 from flumecast_offline.evaluation.held_out import score_held_out
 from flumecast_offline.evaluation.scoring import Scores
@@ -19,6 +20,13 @@ from flumecast_offline.fitting.condition import FittedCondition, alarm_limits, a
 from flumecast_offline.fitting.error_map import map_error
 from flumecast_offline.fitting.memory import choose_memory
 from flumecast_offline.fitting.outputs import FittedOutputs
+from flumecast_offline.fitting.parameter import (
+    parameter_graphs,
+    problems_between,
+    recipe_for,
+    require_parameter,
+    with_parameter,
+)
 from flumecast_offline.fitting.quantities import require_output_names, with_quantities
 from flumecast_offline.fitting.sensing import logs_of, sense
 from flumecast_offline.fitting.sizing import require_modes, wanted_modes
@@ -39,34 +47,60 @@ class Candidate:
     scores: tuple[Scores, ...]  # one a condition
 
 
-def try_recipe(flows: Sequence[Flow], recipe: Recipe, note: Callable[[str], None] = lambda _: None) -> Candidate:
-    """`flows` are the conditions. The held-out frames take no part in anything but the scores."""
+def try_recipe(
+    flows: Sequence[Flow],
+    recipe: Recipe,
+    note: Callable[[str], None] = lambda _: None,
+    parameter: Parameter | None = None,
+) -> Candidate:
+    """`flows` are the recorded conditions; with a `parameter`, those in between follow them.
+
+    The held-out frames take no part in anything but the scores.
+    """
     _require_lead(flows, recipe)
-    method = recipe.make_method()
     bases = _bases(flows, recipe)
     logged = logs_of(flows, recipe, note) if recipe.probe_logs else None
     flows = with_quantities(flows, logged, recipe)
     channels, signals = sense(flows, logged, bases[0], recipe, note)
     if flows[0].outputs:
         require_output_names(flows[0].outputs.described, flows[0], channels)
+    if parameter:
+        require_parameter(parameter, flows[0], channels)
     memory, penalties = choose_memory(flows, signals, recipe)
     problems = [
         Problem(flow, channels, flow_signals, np.array(memory.lags), penalty)
         for flow, flow_signals, penalty in zip(flows, signals, penalties, strict=True)
     ]
-    fitted = method.trim([method.fit(problem, basis) for problem, basis in zip(problems, bases, strict=True)])
+    for problem in problems_between(problems, parameter, recipe) if parameter else ():
+        problems.append(problem)
+        n_modes = len(bases[0])
+        bases.append(basis_for(recipe, problem.flow, problem.flow.pod, n_modes).first(n_modes).padded(n_modes))
+    methods = [recipe_for(problem.flow, recipe).make_method() for problem in problems]
+    fits = [method.fit(problem, basis) for method, problem, basis in zip(methods, problems, bases, strict=True)]
+    fitted = methods[0].trim(fits)
     conditions = tuple(
         _condition(problem, fit, rehearsal, memory, recipe)
         for problem, (fit, rehearsal) in zip(problems, fitted, strict=True)
     )
-    model = Model(Bundle(_manifest(conditions, memory, recipe), all_graphs(conditions)), Engine(CORES))
-    scores = tuple(
-        score_held_out(
-            model, index, condition.problem.flow, condition.problem.signals, condition.fit.basis, recipe.seed
-        )
-        for index, condition in enumerate(conditions)
-    )
+    model = _model(conditions, memory, recipe, parameter)
+    scores = tuple(_score(model, index, condition, recipe) for index, condition in enumerate(conditions))
     return Candidate(model, conditions, scores)
+
+
+def _model(conditions: Sequence[FittedCondition], memory: Memory, recipe: Recipe, parameter: Parameter | None) -> Model:
+    manifest = _manifest(conditions, memory, recipe)
+    if parameter:
+        manifest = with_parameter(manifest, parameter, recipe.parameter_is_input)
+    return Model(Bundle(manifest, all_graphs(conditions) | parameter_graphs(conditions, manifest)), Engine(CORES))
+
+
+def _score(model: Model, index: int, condition: FittedCondition, recipe: Recipe) -> Scores:
+    """Made-up frames would be recognised as those that they are made of, so their condition is tried alone."""
+    problem = condition.problem
+    if not problem.flow.is_recorded:
+        model = _model([condition], model.manifest.memory, recipe, parameter=None)
+        index = 0
+    return score_held_out(model, index, problem.flow, problem.signals, condition.fit.basis, recipe.seed)
 
 
 def _condition(problem: Problem, fit: Fit, rehearsal: Rehearsal, memory: Memory, recipe: Recipe) -> FittedCondition:

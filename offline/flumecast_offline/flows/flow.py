@@ -60,6 +60,12 @@ class Flow:
     fingerprints: Fingerprints | None = None  # of all frames, the held-out ones too
     inputs: Series[Channel] | None = None
     outputs: Series[Output] | None = None
+    mean_doubt: Floats | None = None  # (value,), the variance of its mean's error, if it is made up of two others
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether its frames were measured, and not made up."""
+        return self.mean_doubt is None
 
     @property
     def fluid(self) -> Bools:

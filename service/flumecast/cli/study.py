@@ -32,7 +32,7 @@ NOT_FOR_TRAIN = ("data", "output", "overwrite", "target_error", "probes", "chann
 
 @with_log_options
 @with_read_options
-@with_recipe_flags("channels", "probes", "input", "plan", "predict", "aim")
+@with_recipe_flags("channels", "probes", "input", "plan", "predict", "aim", "no_interpolate")
 def command(
     context: typer.Context,
     data: Annotated[list[Path], typer.Argument(help="PIV files or folders.", show_default=False)],

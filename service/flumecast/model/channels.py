@@ -9,11 +9,13 @@ from pydantic import Field, NonNegativeFloat
 
 from flumecast.frozen import Frozen
 from flumecast.model.instrument import PERFECT, Instrument
+from flumecast.model.parameter import Parameter
 
 PROBE_COLUMNS = ("name", "probe", "component", "x", "y", "angle", "unit")  # of a table of probes
 _FREE_STREAM = "freestream"  # the `component` of that channel, and its name
 _SIGNAL = "signal"  # the `component` of a logged instrument
 _INPUT = "input"  # and of a known quantity, now or planned
+_PARAMETER = "parameter"  # and of the conditions' number
 
 
 class Role(StrEnum):
@@ -24,11 +26,12 @@ class Role(StrEnum):
     FREE_STREAM = "free stream"  # today's speed, by which the others are rescaled
     INPUT = "input"  # a quantity that is known and not sensed, such as an actuator's command; never set aside
     PLAN = "plan"  # what an input is going to be
+    PARAMETER = "parameter"  # a known input that picks the condition
 
     @property
     def is_sensing(self) -> bool:
         """Whether the estimator reads a window of its samples."""
-        return self not in (Role.FREE_STREAM, Role.PLAN)
+        return self not in (Role.FREE_STREAM, Role.PLAN, Role.PARAMETER)
 
 
 class Channel(Frozen):
@@ -36,7 +39,7 @@ class Channel(Frozen):
 
     name: str
     probe: str  # shared by the channels of one probe
-    component: str  # a component of the field, "freestream", "input", or "signal" for a logged instrument
+    component: str  # a component of the field, "freestream", "input", "parameter", or "signal" if it is logged
     x: float | None = None
     y: float | None = None
     angle: float | None = None  # degrees by which the probe's axes are turned from x towards y
@@ -61,6 +64,11 @@ class Channel(Frozen):
         """The channel of a known quantity."""
         return cls(name=name, probe=name, component=_INPUT, unit=unit, speed_power=speed_power, range=range)
 
+    @classmethod
+    def of_parameter(cls, parameter: Parameter) -> Self:
+        """The channel that gives the conditions' number."""
+        return cls.input(parameter.name, parameter.range, parameter.unit).model_copy(update={"component": _PARAMETER})
+
     def plan(self, lead: float, steps: int) -> list[Self]:
         """The channels of what is planned for this input, evenly over the `lead`."""
         return [
@@ -82,6 +90,8 @@ class Channel(Frozen):
         """What it is for."""
         if self.place is not None:
             return Role.PROBE
+        if self.component == _PARAMETER:
+            return Role.PARAMETER
         if self.component == _INPUT:
             return Role.PLAN if self.ahead else Role.INPUT
         return Role.FREE_STREAM if self.component == _FREE_STREAM else Role.LOGGED

@@ -6,13 +6,15 @@ from itertools import compress
 import numpy as np
 
 from flumecast.arrays import Bools, Floats, Ints
-from flumecast.model.bundle.folder import SURROUNDINGS, Bundle
+from flumecast.model.bundle.folder import PARAMETER, SURROUNDINGS, Bundle
+from flumecast.model.bundle.tensors import MomentCurve
 from flumecast.model.channels import Role
 from flumecast.model.estimates import Estimates
 from flumecast.model.geometry.interface import Geometry
 from flumecast.model.inference.condition import Condition
-from flumecast.model.inference.engine import Engine
+from flumecast.model.inference.engine import Engine, Graph
 from flumecast.model.inference.gaussian import by_mask
+from flumecast.model.inference.moments import CurveReader
 from flumecast.model.sensing import ChannelReader, Laws
 from flumecast.model.streaming.commands import Commands
 from flumecast.model.streaming.stream import Stream
@@ -36,11 +38,14 @@ class Runtime:
         self.calm_window = window(manifest, watches_rig, suspects=1)  # enough for as long as `Stream.calm` holds
         self.laws = Laws(manifest.channels)
         self._commands = Commands(manifest) if manifest.columns(Role.INPUT) else None
+        self._curve: CurveReader | None = None
+        if manifest.parameter:
+            self._curve = CurveReader(MomentCurve.pick(Graph(bundle.graph(PARAMETER, 0), Engine()).constants()))
         self._manifest = manifest
 
     def stream(self, report: bool = True) -> Stream:
         """A fresh stream. Without `report` it gives no events, and spends nothing on their causes."""
-        return Stream(self._manifest, self.conditions, self.laws, self._commands, report)
+        return Stream(self._manifest, self.conditions, self.laws, self._commands, self._curve, report)
 
     def decode(self, estimates: Estimates) -> Floats:
         """Fields `(frame, *shape)`."""
@@ -116,7 +121,7 @@ class Runtime:
     def whole_samples(self, sensed: Floats, speed: float | None = None) -> Floats:
         """Samples as they are fed, from the sensing channels and a free-stream `speed`; by default the training one.
 
-        Any plan is missing.
+        Any parameter and any plan are missing.
         """
         samples = np.full((len(sensed), len(self._manifest.channels)), np.nan, np.float32)
         samples[:, self._manifest.sensing_columns] = sensed

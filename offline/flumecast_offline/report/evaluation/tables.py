@@ -16,9 +16,10 @@ def score_table(model: Model, labelled: Mapping[str, Evaluation]) -> ReportTable
     """A row for each component of each recording."""
     rows = []
     for label, evaluation in labelled.items():
-        at_training = model.manifest.scores[model.conditions[evaluation.condition]]
+        at_training = model.manifest.scores.get(model.conditions[evaluation.condition])
         for component, score in evaluation.scores.by_component.items():
-            rows.append((label, component, *score_cells(score), at_training[component].error))
+            # A condition in between has no score, and nor has a commissioned model.
+            rows.append((label, component, *score_cells(score), at_training[component].error if at_training else None))
     caption = f"{ERROR_MEANS} The limit is the error with exact coefficients."
     return ReportTable("scores", caption, ("recording", "component", *SCORE_COLUMNS, "error at training"), rows)
 

@@ -52,7 +52,7 @@ def command(
     ).manifest
     console.print(_summary(manifest))
     console.print(_scores(manifest))
-    if manifest.outputs:
+    if manifest.fitted_outputs:
         console.print(_output_scores(manifest))
     console.print("\nWhere to put the probes, in feed order:")
     console.print(channel_table(manifest))

@@ -22,6 +22,7 @@ PROBE_TABLE = "probes.csv"
 PROBE_PICTURE = "probes.png"
 SURROUNDINGS = "surroundings"  # the graph that only commissioning reads
 OUTPUTS = "outputs"  # the graph of a model that has any
+PARAMETER = "parameter"  # the graph of a model whose conditions are numbers
 FOR_PEOPLE = (PROBE_TABLE, PROBE_PICTURE)  # not hashed, and not needed to run the model
 
 

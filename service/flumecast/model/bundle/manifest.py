@@ -11,6 +11,7 @@ from flumecast.model.bundle.rules import Rules
 from flumecast.model.channels import Channel, Role, repeated_name
 from flumecast.model.geometry.grid import Grid
 from flumecast.model.output import Output, OutputScore
+from flumecast.model.parameter import Parameter
 
 FORMAT = 2
 MOST_CONDITIONS = 255  # a frame names its condition in one byte
@@ -63,6 +64,7 @@ class Manifest(Frozen):
     refine: str | None = None
     n_modes: PositiveInt
     conditions: tuple[str, ...] = Field(min_length=1, max_length=MOST_CONDITIONS)
+    parameter: Parameter | None = Field(None, exclude_if=not_)  # if the conditions are numbers
     memory: Memory
     rules: Rules
     screen: bool = True
@@ -93,6 +95,20 @@ class Manifest(Frozen):
             raise ValueError("an input has no range")
         return self
 
+    @model_validator(mode="after")
+    def _parameter_fits(self) -> Self:
+        if self.parameter and not (len(self.parameter.values) == len(self.conditions) and self.outputs):
+            raise ValueError("a parameter has a value for each condition, and an output")
+        last = len(self.channels) - len(self.columns(Role.PLAN)) - 1
+        if self.columns(Role.PARAMETER) not in ([], [last] if self.parameter else []):
+            raise ValueError("a parameter's channel comes last, but for any plan")
+        return self
+
+    @property
+    def fitted_outputs(self) -> tuple[Output, ...]:
+        """Those that each condition has an estimator for: all but a parameter, which comes last."""
+        return self.outputs[:-1] if self.parameter else self.outputs
+
     def columns(self, role: Role) -> list[int]:
         """Where a sample holds the channels of this role."""
         return [column for column, channel in enumerate(self.channels) if channel.role is role]
@@ -100,7 +116,7 @@ class Manifest(Frozen):
     @property
     def scales_with_speed(self) -> bool:
         """Whether all its channels are velocities, and it is known how each output grows with the flow's speed."""
-        are_velocities = all(each.speed_power == 1 and each.role is not Role.INPUT for each in self.channels)
+        are_velocities = all(each.speed_power == 1 and each.role is not Role.INPUT for each in self.sensing_channels)
         return are_velocities and all(output.speed_power is not None for output in self.outputs)
 
     @property

@@ -61,6 +61,12 @@ class Rules(Frozen):
     far_fast_rate: NonNegativeFloat = 0  # and one this many times faster, until its history is filled. 0: never
 
     input_margin: NonNegativeFloat = 0.05  # of a known input's range, by which it may lie outside it
+
+    # Conditions that are numbers. Deviations are those of the estimated number.
+    between_deviations: PositiveFloat = 1.5  # from every recorded condition, for one in between to be taken
+    beyond_deviations: PositiveFloat = 2.5  # outside the recorded range, for the frame to be out of range
+    departure_share: NonNegativeFloat = 0.25  # of the moments' distance from their curve, which may lie along it too
+
     surviving_share: Share  # of `l1`'s modes, in each round
 
 
@@ -103,5 +109,8 @@ RULES = Rules(
     far_rate=4,  # a lost sample or two is no other rate
     far_fast_rate=200,  # few probes outrun PIV so far, and times in a larger unit mostly do
     input_margin=0.05,  # a recording seldom holds the very limits of a command
+    between_deviations=1.5,  # a wrong choice costs a few percent, and only with a quarter of a step besides
+    beyond_deviations=2.5,  # a false alarm costs more
+    departure_share=0.25,  # about what a faulty probe or another speed gave
     surviving_share=0.85,  # shrinking gently finds more of the true modes
 )

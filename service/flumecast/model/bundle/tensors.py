@@ -147,3 +147,17 @@ class SparseLibrary(TensorGroup):
     """Only in a bundle whose manifest has a `sparsity`."""
 
     probed_modes: Floats  # (mode, channel)
+
+
+@dataclass(frozen=True)
+class MomentCurve(TensorGroup):
+    """parameter.onnx, of all conditions together. A *corner* is a recorded one; they are in order of rising value."""
+
+    moment_channels: Floats  # (channel,), the places among the sensing channels of those that are read
+    moment_centre: Floats  # (channel,)
+    moment_deviation: Floats  # (channel,)
+    moments: Floats  # (condition, moment), of the standardised channels; those in between too, by rising value
+    moment_covariance: Floats  # (moment, moment), by chance within one condition
+    position_error: Floats  # (corner,), r.m.s. over the span of recognition, in steps from corner to corner
+    usual_distance: Floats  # (corner,), from the curve over the same, squared
+    step_variance: Floats  # (corner - 1,), the mean square error of a field whose condition is a whole step off

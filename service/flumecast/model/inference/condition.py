@@ -64,7 +64,7 @@ class Condition:
             bundle.graph("estimator", index), self._centre, manifest.sparsity, tensors, manifest.rules
         )
         self._outputs: OutputEstimator | None = None
-        self.output_statistics = OutputStatistics.pick(tensors) if manifest.outputs else None
+        self.output_statistics = OutputStatistics.pick(tensors) if manifest.fitted_outputs else None
         if self.output_statistics:
             graph = load_estimator(bundle.graph(OUTPUTS, index), self._centre, None, tensors, manifest.rules)
             self._outputs = OutputEstimator(graph, self.output_statistics, self.gaussian)

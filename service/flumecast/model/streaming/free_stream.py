@@ -33,7 +33,7 @@ class Rescaler:
         if manifest.freestream is None:
             return  # each `reconstruct` makes a stream, and going through 500 channels takes as long as a frame
         self._speed_columns = manifest.columns(Role.FREE_STREAM)
-        self._sensing_columns = np.delete(np.arange(len(manifest.channels)), self._speed_columns)
+        self._sensing_columns = np.array(manifest.sensing_columns)
         self._sums = RunningSum((2,), manifest.memory.settle, 1 / manifest.rate)
 
     def rescale(self, t: Floats, samples: Floats) -> Rescaled:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from flumecast.model.inference.trail import Trail, read_at
 from flumecast.model.inference.traits import frame_widening
 from flumecast.model.streaming.commands import Commands
 from flumecast.model.streaming.free_stream import Rescaled, Rescaler
+from flumecast.model.streaming.parameter import ParameterVerdict, ParameterWatch
 from flumecast.model.streaming.recognition import Recogniser, under_each_condition
 from flumecast.model.trust.agreement import Agreement
 from flumecast.model.trust.averages import frame_terms
@@ -31,19 +33,26 @@ class Inputs:
     condition: Ints  # (frame,)
     health: Ints  # (frame, channel)
     covered: Bools  # (frame, lag), whether the feed had a sample at that time
-    strays: Bools | None = None  # (frame, command), those outside their training range
+    strays: Bools | None = None  # (frame, command), those outside their training range; then any parameter
     widening: Floats | None = None  # (frame,), the error that such a window gives, over the usual
     rig: RigVerdict | None = None
+    parameter: ParameterVerdict | None = None
 
 
 class InputBuilder:
     """Holds the recent samples of one run."""
 
     def __init__(
-        self, manifest: Manifest, conditions: Sequence[Condition], rescaler: Rescaler, commands: Commands | None
+        self,
+        manifest: Manifest,
+        conditions: Sequence[Condition],
+        rescaler: Rescaler,
+        commands: Commands | None,
+        parameter: ParameterWatch | None,
     ) -> None:
         memory = manifest.memory
         self._commands = commands
+        self._parameter = parameter
         self._rescaler = rescaler
         self._conditions = conditions
         self._memory = memory
@@ -68,10 +77,12 @@ class InputBuilder:
         """Whether no channel has been suspected yet."""
         return self._agreement.calm
 
-    def build(self, t: Floats, intervals: Floats, samples: Rescaled, plan: Floats | None) -> tuple[Inputs, Floats]:
-        """The inputs of the next frames, and each one's misfit."""
+    def build(
+        self, t: Floats, intervals: Floats, samples: Rescaled, plan: Floats | None, given: Floats | None
+    ) -> tuple[Inputs, Floats]:
+        """The inputs of the next frames, and each one's misfit. `given` is the parameter, if a channel has it."""
         weight = np.minimum(intervals, self._longest_interval) / self._memory.settle
-        inputs = self._with_history(t, samples, plan)
+        inputs = self._with_history(t, weight, samples, plan, given)
         if self._has_traits:
             self._read_traits(t, weight, samples, inputs)
         misfit, suspects = self._compare_channels(t, weight, inputs)
@@ -82,7 +93,9 @@ class InputBuilder:
                 misfit[suspects.any(1)] += 1  # the faulty channel stays in use, so the frame is out of range
         return inputs, misfit
 
-    def _with_history(self, t: Floats, samples: Rescaled, plan: Floats | None) -> Inputs:
+    def _with_history(
+        self, t: Floats, weight: Floats, samples: Rescaled, plan: Floats | None, given: Floats | None
+    ) -> Inputs:
         health = self._screen.health(t, samples.values) if self._screen else missing(samples.values)
         if self._commands:
             health[:, self._commands.columns] = missing(samples.values[:, self._commands.columns])
@@ -93,7 +106,11 @@ class InputBuilder:
         strays = self._commands.strays(windows) if self._commands else None
         readings = windows.reshape(len(t), -1)
         absent = np.isnan(readings)
-        condition, standardised, added_variance = self._recogniser.recognise(t, readings, absent)
+        parameter = self._parameter.judge(t, weight, windows[:, 0], given) if self._parameter else None
+        settled = parameter.condition if parameter else None
+        condition, standardised, added_variance = self._recogniser.recognise(t, readings, absent, settled)
+        if parameter:
+            strays = parameter.strays[:, None] if strays is None else np.column_stack((strays, parameter.strays))
         inputs = Inputs(
             readings=readings,
             absent=absent,
@@ -103,6 +120,7 @@ class InputBuilder:
             health=health,
             covered=covered,
             strays=strays,
+            parameter=parameter,
         )
         self._despike(inputs)
         return inputs
@@ -133,9 +151,8 @@ class InputBuilder:
             inputs.widening, _ = self._traits(inputs, 1 - inputs.absent.mean(1, keepdims=True))
 
     def _traits(self, inputs: Inputs, present: Floats) -> tuple[Floats, Floats]:
-        return under_each_condition(
-            self._conditions, inputs.condition, _widening_and_sums, inputs.standardised, present
-        )
+        work = partial(_widening_and_sums, is_watched=self._watch is not None)
+        return under_each_condition(self._conditions, inputs.condition, work, inputs.standardised, present)
 
     def _follow(self, t: Floats, samples: Rescaled, inputs: Inputs, speed: Floats) -> None:
         """Read the windows again, as they would be at the training speed."""
@@ -185,9 +202,13 @@ def _spikes(condition: Condition, standardised: Floats, absent: Bools) -> tuple[
     return (np.zeros(absent.shape, bool) if found is None else found,)
 
 
-def _widening_and_sums(condition: Condition, standardised: Floats, present: Floats) -> tuple[Floats, Floats]:
+def _widening_and_sums(
+    condition: Condition, standardised: Floats, present: Floats, is_watched: bool
+) -> tuple[Floats, Floats]:
+    """The rig is not watched if any condition lacks its signs."""
     assert condition.traits
     assert condition.frame_errors
     traits = condition.traits(standardised, np.maximum(present, 1 / standardised.shape[1]))
-    sums = frame_sums(traits, condition.rig_signs, len(condition.inputs.centre)) if condition.rig_signs else present
+    signs = condition.rig_signs if is_watched else None
+    sums = frame_sums(traits, signs, len(condition.inputs.centre)) if signs else present
     return frame_widening(traits, condition.frame_errors) ** present[:, 0], sums

@@ -12,13 +12,16 @@ from threadpoolctl import ThreadpoolController
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model.bundle.manifest import Manifest
+from flumecast.model.channels import Role
 from flumecast.model.estimates import Doubt, Estimates, Event
 from flumecast.model.inference.condition import Condition
+from flumecast.model.inference.moments import CurveReader
 from flumecast.model.samples.reading import Samples, timed_samples
 from flumecast.model.sensing import Laws
 from flumecast.model.streaming.commands import Commands
 from flumecast.model.streaming.free_stream import Rescaler
 from flumecast.model.streaming.inputs import InputBuilder, Inputs
+from flumecast.model.streaming.parameter import ParameterWatch
 from flumecast.model.streaming.recognition import under_each_condition
 from flumecast.model.trust.events import Reporter
 from flumecast.model.trust.screening import missing
@@ -37,15 +40,23 @@ class Stream:
     """
 
     def __init__(
-        self, manifest: Manifest, conditions: Sequence[Condition], laws: Laws, commands: Commands | None, report: bool
+        self,
+        manifest: Manifest,
+        conditions: Sequence[Condition],
+        laws: Laws,
+        commands: Commands | None,
+        curve: CurveReader | None,
+        report: bool,
     ) -> None:
         self._manifest = manifest
         self._conditions = conditions
         self._laws = laws
         self._commands = commands
         self._rescaler = Rescaler(manifest)
-        self._builder = InputBuilder(manifest, conditions, self._rescaler, commands)
-        self._output_powers = np.array([output.speed_power or 0 for output in manifest.outputs])
+        watch = ParameterWatch(manifest, curve) if curve else None
+        self._builder = InputBuilder(manifest, conditions, self._rescaler, commands, watch)
+        self._is_given_parameter = bool(curve and manifest.columns(Role.PARAMETER))
+        self._output_powers = np.array([output.speed_power or 0 for output in manifest.fitted_outputs])
         self._reporter = Reporter(manifest, conditions) if report else None
         self._last_t = -np.inf
         self._n_inputs = len(conditions[0].inputs.covariance)
@@ -95,14 +106,19 @@ class Stream:
         with self._blas.limit(limits=1) if len(times) * self._n_inputs**2 > THREADED_FROM else nullcontext():
             return [work(times[step], intervals[step], values[step]) for step in steps]
 
-    def _remember(self, t: Floats, intervals: Floats, samples: Floats) -> None:
+    def _split(self, samples: Floats) -> tuple[Floats, Floats | None, Floats | None]:
+        """Into what is rescaled, any plan, and any parameter."""
         samples, plan = self._commands.split(samples) if self._commands else (samples, None)
-        self._builder.build(t, intervals, self._rescaler.rescale(t, samples), plan)
+        return (samples[:, :-1], plan, samples[:, -1]) if self._is_given_parameter else (samples, plan, None)
+
+    def _remember(self, t: Floats, intervals: Floats, samples: Floats) -> None:
+        samples, plan, given = self._split(samples)
+        self._builder.build(t, intervals, self._rescaler.rescale(t, samples), plan, given)
 
     def _estimate(self, t: Floats, intervals: Floats, samples: Floats) -> Estimates:
-        samples, plan = self._commands.split(samples) if self._commands else (samples, None)
+        samples, plan, given = self._split(samples)
         rescaled = self._rescaler.rescale(t, samples)
-        inputs, misfit = self._builder.build(t, intervals, rescaled, plan)
+        inputs, misfit = self._builder.build(t, intervals, rescaled, plan, given)
         coefficients, variance = under_each_condition(
             self._conditions,
             inputs.condition,
@@ -114,6 +130,8 @@ class Stream:
         probe_health = np.delete(inputs.health, self._commands.columns, 1) if self._commands else inputs.health
         misfit = with_rejections(misfit, probe_health, self._manifest.rules)
         health = self._rescaler.all_health(rescaled, inputs.health)
+        if given is not None:
+            health = np.column_stack((health, missing(given)))
         if plan is not None:
             health = np.hstack((health, missing(plan)))
         earlier_lags = inputs.covered.shape[1] - 1
@@ -128,6 +146,8 @@ class Stream:
             widening = np.sqrt(widening**2 + rig.added_variance)
             speed_error = rig.speed_error.astype(np.float32)
             doubt = np.where(doubt, doubt, rig.doubt)
+        if inputs.parameter:
+            widening = np.sqrt(widening**2 + inputs.parameter.added_variance / variance)
         variance = variance * widening**2
         if inputs.rig:
             variance += speed_error**2 * np.array([each.mean_square for each in self._conditions])[inputs.condition]
@@ -137,6 +157,9 @@ class Stream:
             misfit[is_stray] += 1 + self._manifest.rules.input_margin
 
         outputs, output_uncertainty = self._outputs(inputs, speed, widening, speed_error)
+        if parameter := inputs.parameter:
+            outputs = np.column_stack((outputs, parameter.value.astype(np.float32)))
+            output_uncertainty = np.column_stack((output_uncertainty, parameter.deviation.astype(np.float32)))
         scale = speed.astype(np.float32)
         estimates = Estimates(
             t=t,

@@ -8,7 +8,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.manifest import Manifest
-from flumecast.model.channels import Role
+from flumecast.model.channels import Channel, Role
 from flumecast.model.estimates import Doubt, Estimates, Event, Health, Status
 from flumecast.model.inference.condition import Condition
 from flumecast.model.trust.causes.inquiry import Inquiry
@@ -53,7 +53,7 @@ class Reporter:
     def observe(self, frames: Estimates, values: Floats, intervals: Floats, strays: Bools | None) -> None:
         """`values` are the frames' sensing channels before screening; `intervals` are the times between them.
 
-        `strays` `(frame, input)` are the known inputs that are outside their range.
+        `strays` `(frame, input)` are the known inputs, and last any parameter, that are outside their range.
         """
         self._inquiry.remember(frames.t, values)
         memory = self._manifest.memory
@@ -94,10 +94,14 @@ class Reporter:
         self._severity = status
 
     def _of_inputs(self, strays: Bools) -> list[str]:
-        inputs = (channel for channel in self._manifest.channels if channel.role is Role.INPUT)
+        inputs = [channel for channel in self._manifest.channels if channel.role is Role.INPUT]
+        verbs = ["is"] * len(inputs)
+        if self._manifest.parameter:
+            inputs.append(Channel.of_parameter(self._manifest.parameter))
+            verbs.append("is" if self._manifest.columns(Role.PARAMETER) else "seems to be")
         return [
-            f"{channel.name} is outside its training range, {channel.describe_range()}"
-            for channel in compress(inputs, strays)
+            f"{channel.name} {verb} outside its training range, {channel.describe_range()}"
+            for channel, verb in compress(zip(inputs, verbs, strict=True), strays)
         ]
 
     def _of_speed(self, frame: Estimates) -> list[str]:

@@ -1,0 +1,1 @@
+"""Conditions that are numbers: making up those in between, and telling the number from the probes."""
