@@ -5,6 +5,7 @@ missing() { ! command -v "$1" >/dev/null; }
 packages=""
 missing redis-server && packages="$packages redis-server"
 missing chromium && missing chromium-browser && missing google-chrome && packages="$packages chromium"
+missing ffmpeg && packages="$packages ffmpeg"
 missing openssl && packages="$packages openssl"
 if [ -n "$packages" ]; then
     [ "$(id -u)" = 0 ] || as_root="sudo -n"

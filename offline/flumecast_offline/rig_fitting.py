@@ -22,6 +22,7 @@ from flumecast.model.inference.engine import THREADS, Engine
 from flumecast.model.samples.reading import timed_samples
 from flumecast.model.samples.times import usual_step
 from flumecast.outputs.guard import OutputGuard
+from flumecast.progress import to_standard_error
 from flumecast_offline.commissioning.commissioning import commission_model
 from flumecast_offline.commissioning.outcome import Commissioning
 from flumecast_offline.commissioning.pairing.pairing import pair_model
@@ -36,7 +37,7 @@ from flumecast_offline.probes.logged import joined, on_flow_clock
 from flumecast_offline.probes.options import SignalOptions
 from flumecast_offline.probes.signals import Signals
 from flumecast_offline.readers import as_recordings
-from flumecast_offline.training import Say, to_standard_error
+from flumecast_offline.training import Say
 
 ALIGNING_MODES = 128  # of the paired frames' own, which only their clock needs
 AnyPath = str | PathLike[str]

@@ -1,6 +1,5 @@
 """From recordings to a model."""
 
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +23,7 @@ from flumecast.model.bundle.folder import (
 from flumecast.model.bundle.manifest import Memory
 from flumecast.model.inference.engine import THREADS, Engine
 from flumecast.outputs.guard import OutputGuard
+from flumecast.progress import to_standard_error
 from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording, files_of
 from flumecast_offline.evaluation.scoring import Scores
@@ -35,16 +35,12 @@ from flumecast_offline.fitting.condition import FittedCondition
 from flumecast_offline.fitting.parameter import parameter_graphs, recipe_for, unlike_neighbours
 from flumecast_offline.fitting.refit import final_graphs, refitted
 from flumecast_offline.fitting.sizing import pod_rank
+from flumecast_offline.fitting.unresolved.tensors import of_candidate
 from flumecast_offline.flows.flow import ONLY_CONDITION, Flow, prepare, require_alike
 from flumecast_offline.readers import as_recordings
 from flumecast_offline.recipe import Recipe, make_recipe
 
 Say = Callable[[str], None]
-
-
-def to_standard_error(note: str) -> None:
-    """Where notes go by default."""
-    print(note, file=sys.stderr)
 
 
 def train(
@@ -119,13 +115,14 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
     for note in unlike_neighbours(parameter, [held_out.error for held_out in scores]) if parameter else ():
         say(note)
     budget = tolerance_budget(conditions[: len(flows)], scores[: len(flows)])
+    unresolved = [of_candidate(candidate, index, recipe.seed) for index in range(len(conditions))]
     del candidate  # its decoder is as large as the one to come
 
     with ThreadPoolExecutor(1) as aside:  # drawing takes a second, mostly in Python, while the refit is mostly not
         picture = aside.submit(probe_picture, manifest, flows[0])
         conditions = tuple(
-            _refitted(condition, held_out, manifest.memory, recipe)
-            for condition, held_out in zip(conditions, scores, strict=True)
+            replace(_refitted(condition, held_out, manifest.memory, recipe), unresolved=tensors)
+            for condition, held_out, tensors in zip(conditions, scores, unresolved, strict=True)
         )
     graphs, differences = final_graphs(conditions, [held_out.error for held_out in scores])
     graphs |= parameter_graphs(conditions, manifest)

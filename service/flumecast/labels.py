@@ -83,6 +83,8 @@ def product_unit(first: str, second: str) -> str:
     """Of the product of two quantities; "" if either is unknown."""
     if not (first and second):
         return ""
+    if first == second and first.isalpha():
+        return f"{first}^2"
     return f"({first})^2" if first == second else f"({first}) ({second})"
 
 

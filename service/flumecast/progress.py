@@ -11,6 +11,11 @@ SECONDS_BETWEEN_LINES = 5.0  # where progress goes to a file, which should stay 
 ERASE_TO_LINE_END = "\x1b[K"  # in a terminal: what is left of a longer progress line
 
 
+def to_standard_error(note: str) -> None:
+    """Where notes go by default."""
+    print(note, file=sys.stderr)
+
+
 def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Yield `items` under a bar; where there is no terminal, print a line every few seconds."""
     if sys.stderr.isatty():

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas
 import pytest
 import xarray
 from matplotlib import colormaps
@@ -16,18 +18,20 @@ from scipy.io import loadmat
 
 from flumecast.analysis.colours import colour_limits
 from flumecast.analysis.formats import WRITERS
+from flumecast.analysis.labelled import quantity
 from flumecast.analysis.spreadsheets import as_text
 from flumecast.analysis.views import LayerStack
 from flumecast.model import Grid
 from flumecast.wire import MAX_SEQ
 
 VALUES = np.float32([[-0.3, np.nan, 1], [2, 3, 0.5]])
-FACTS = {"seq": MAX_SEQ, "t": 0.25, "status": "ok", "condition": "22°", "health": ["ok"]}
+FACTS = {"seq": MAX_SEQ, "status": "degraded", "condition": "22°", "health": ["ok"], "model_digest": "0a" * 32}
+QUANTITIES = {"t": quantity(0.25, "s"), "lift": quantity(1.5, "N")}
 
 
 def one_layer(name="u", values=VALUES, y_down=False):
-    grid = Grid(components=(name,), units=("m/s",), x=(0, 1, 2), y=(0, 1), length_unit="m", y_down=y_down)
-    return LayerStack(grid, values[None], FACTS)
+    grid = Grid(components=(name,), units=("m/s",), x=(0, 1, 2), y=(0, 1), length_unit="m", y_unit="cm", y_down=y_down)
+    return LayerStack(grid, values[None], FACTS, QUANTITIES)
 
 
 def written(format_name, stack):
@@ -46,7 +50,39 @@ def test_other_text_is_left_alone(text):
 
 def test_a_csv_heading_is_no_formula():
     heading = next(csv.reader(io.TextIOWrapper(written("csv", one_layer("=u")))))
-    assert heading == ["x", "y", "'=u"]
+    assert heading[:3] == ["x [m]", "y [cm]", "'=u [m/s]"]
+
+
+def test_csv_says_what_it_holds_and_is_all_numbers():
+    table = pandas.read_csv(written("csv", one_layer()))
+    assert list(table) == ["x [m]", "y [cm]", "u [m/s]", "t [s]", "lift [N]", "seq", "status", f"model {'0a' * 32}"]
+    assert table.iloc[-1].tolist() == [2, 1, 0.5, 0.25, 1.5, MAX_SEQ, 1, 1]
+    assert_array_equal(
+        np.loadtxt(written("csv", one_layer()), np.float32, delimiter=",", skiprows=1)[:, 2], VALUES.flat
+    )
+
+
+def test_mat_npz_and_netcdf_say_what_they_hold():
+    units = {"x": "m", "y": "cm", "u": "m/s", "t": "s", "lift": "N"}
+    mat = loadmat(written("mat", one_layer()), simplify_cells=True)
+    with (
+        np.load(written("npz", one_layer())) as npz,
+        xarray.open_dataset(written("nc", one_layer()), engine="scipy") as nc,
+    ):
+        assert mat["units"] == dict(npz["units"].tolist()) == {name: nc[name].units for name in nc.variables} == units
+        for content in (mat, npz, {**nc.attrs, **nc.variables}):
+            assert (content["status"], content["model_digest"], content["lift"]) == ("degraded", "0a" * 32, 1.5)
+            assert_array_equal(content["u"], VALUES)
+
+
+def test_vtk_and_png_say_what_they_hold():
+    content = written("vtk", one_layer()).read()
+    title = f"flumecast seq={MAX_SEQ} t=0.25 time_unit=s status=degraded model_digest={'0a' * 32} x_unit=m y_unit=cm"
+    assert content.split(b"\n")[1].decode() == title
+    assert re.findall(rb"UNITS_LABEL LOCATION vtkDataArray\nDATA (.*)", content) == [b"s", b"N", b"m/s"]
+    assert np.frombuffer(content.partition(b"lift 1 1 double\n")[2], ">f8", 1) == 1.5
+    text = {"unit": "m/s", "y": "0 to 1 cm", "t": "0.25", "status": "degraded", "model_digest": "0a" * 32}
+    assert text.items() <= Image.open(written("png", one_layer())).info.items()
 
 
 def test_mat_has_rows_for_axes_exact_numbers_and_legal_names():
@@ -61,7 +97,7 @@ def test_mat_has_rows_for_axes_exact_numbers_and_legal_names():
 def test_netcdf_has_exact_numbers_and_legal_names(name, legal):
     with xarray.open_dataset(written("nc", one_layer(name)), engine="scipy") as dataset:
         assert_array_equal(dataset[legal], VALUES)
-        assert (dataset.seq, dataset.t, dataset.status, dataset.condition) == (MAX_SEQ, 0.25, "ok", "22°")
+        assert (dataset.seq, dataset.t, dataset.status, dataset.condition) == (MAX_SEQ, 0.25, "degraded", "22°")
 
 
 @pytest.mark.parametrize("y_down", [False, True])

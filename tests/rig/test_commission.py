@@ -13,6 +13,7 @@ from flumecast_offline import commission, train
 from flumecast_offline.probes.mounting import Departure
 from support.flows import RATE, as_recording, wake
 from support.rigs import NOISE, inwards, judged, real_samples, write_log
+from support.statistics import energy_ratio
 
 
 def loose(model):
@@ -177,3 +178,10 @@ def test_the_command_writes_a_model_and_a_report(described, trial, tmp_path, mon
     assert "±" in (tmp_path / "rig.commission.html").read_text("utf-8")
     with pytest.raises(SystemExit, match="one of the inputs"):
         main(["commission", "rig", "log.csv", "-o", "rig"])
+
+
+def test_the_refit_keeps_the_statistics_whole(described, found, later):
+    statistics = flumecast.open_log(found.model, real_samples(described, later, loose(described))).statistics()
+    assert statistics.unresolved.startswith("measured")
+    assert energy_ratio(statistics, later) == pytest.approx(1, abs=0.06)  # the gains are known to a few percent
+    assert (statistics.energy * statistics.resolved_share).sum() > 0.98 * statistics.energy.sum(), "doubt is no lack"

@@ -14,6 +14,7 @@ from flumecast_offline.methods.auto.estimator import ConditionalMean
 from flumecast_offline.probes.mounting import Departure
 from support.flows import RATE, as_recording, nonlinear_wake, wake, write_netcdf
 from support.rigs import NOISE, judged, real_samples, write_log
+from support.statistics import energy_ratio
 
 EVERY = 20  # samples to a frame
 RIG = {"p1": Departure(gain=100), "p2": Departure(delay=0.02, turn=6)}
@@ -41,6 +42,8 @@ def test_pairing_gives_history_and_keeps_the_probes(first, session, later):
     assert 0.9 < held < 0.99
     assert not frames.status.any()
     assert paired.manifest.provenance["error"][0] == pytest.approx(error, rel=0.25)
+    statistics = flumecast.open_log(paired, real_samples(first, later, RIG)).statistics()
+    assert energy_ratio(statistics, later) == pytest.approx(1, abs=0.08)
     assert paired.rate == RATE
     assert [(each.name, each.place) for each in paired.channels] == [(each.name, each.place) for each in first.channels]
     np.testing.assert_array_equal(paired.runtime.modes(), first.runtime.modes())

@@ -107,3 +107,22 @@ def test_with_redis_killed_the_feed_goes_on_and_the_stream_catches_up(owner, rep
     eventually(lambda: streamed(redis, samples.shape[1])[0]["seq"].tolist() == list(range(201)))
     with Redis.from_url(redis.url) as client:
         assert json.loads(client.hget("flumecast:runs", "run"))["owner"] == owner.url
+
+
+def test_markers_are_set_and_used_through_a_replica(owner, replica, samples):
+    with opened(owner, "run") as feeder:
+        feeder.until_ack(feeder.feed(samples))
+    eventually(lambda: replica.http.get("/v1/runs/run").json().get("samples") == len(samples))
+    added = replica.http.post("/v1/runs/run/markers", json={"name": "flap on", "start": 0.495}).json()
+    assert (
+        owner.http.get("/v1/runs/run/markers").json()
+        == replica.http.get("/v1/runs/run/markers").json()
+        == {"markers": [added]}
+    )
+    here, there = (
+        each.http.get("/v1/runs/run/statistics?marker=flap on&layers=rms_u").json() for each in (owner, replica)
+    )
+    assert here["frames"] == there["frames"] == 150
+    assert_allclose(np.array(here["field"], float), np.array(there["field"], float), rtol=1e-4)
+    assert replica.http.delete(f"/v1/runs/run/markers/{added['id']}").status_code == 204
+    assert replica.http.get("/v1/runs/run/statistics?marker=flap on").status_code == 404

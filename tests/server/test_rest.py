@@ -33,7 +33,7 @@ def test_a_snapshot_is_the_latest_or_by_seq_or_by_time(server, recorded, model, 
     [
         ("json", "application/json", lambda reply: numbers(reply.json()["field"])),
         ("npy", "application/x-npy", array),
-        ("csv", "text/csv", lambda reply: np.loadtxt(io.StringIO(reply.text), delimiter=",", skiprows=1)[:, 2:].T),
+        ("csv", "text/csv", lambda reply: np.loadtxt(io.StringIO(reply.text), delimiter=",", skiprows=1)[:, 2:4].T),
         ("mat", "application/x-matlab-data", lambda reply: [loadmat(io.BytesIO(reply.content))[name] for name in "uv"]),
     ],
 )
@@ -131,7 +131,7 @@ def test_samples_and_series_over_an_interval(server, recorded, model, samples, f
 
 
 def test_statistics_equal_those_of_the_fields(server, recorded, fields):
-    reply = server.http.get(f"{recorded}/statistics?from=20&to=150").json()
+    reply = server.http.get(f"{recorded}/statistics?from=20&to=150&unresolved=false").json()
     layers = dict(zip(reply["layers"], numbers(reply["field"]), strict=True))
     u, v = fields[20:151].swapaxes(0, 1)
     assert reply["frames"] == 131

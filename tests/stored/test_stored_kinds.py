@@ -31,6 +31,8 @@ def released(kind):
 def assert_same_frames(found, kept):
     for name in VERDICTS:
         assert_array_equal(found[name], kept[name], err_msg=name)
+    assert np.isnan(found["misfit"][kept["status"] == Status.NO_DATA]).all(), "it was 0, which read as a perfect fit"
+    found = {**found, "misfit": np.where(kept["status"] == Status.NO_DATA, kept["misfit"], found["misfit"])}
     for name in FIGURES:
         assert_allclose(found[name], kept[name], rtol=1e-4, atol=2e-5 * np.abs(kept[name]).max(), err_msg=name)
 
@@ -84,3 +86,16 @@ def test_a_stored_run_gives_its_samples_frames_and_events(server, kind):
     assert_same_frames(frames, kept)
     assert_allclose(snapshot, kept["fields"][7], rtol=1e-4, atol=1e-4)
     assert server.http.get(f"{run}/events?limit=1000").json()["events"] == json.loads(str(kept["events"]))
+
+
+@each_kind
+def test_a_stored_run_has_approximate_statistics_and_takes_markers(server, kind):
+    path = f"/v1/runs/{kind}"
+    assert server.http.get(f"{path}/markers").json() == {"markers": []}
+    server.http.post(f"{path}/markers", json={"name": "all", "start": -1}).raise_for_status()
+    whole, resolved = (server.http.get(f"{path}/statistics?marker=all&unresolved={on}").json() for on in (True, False))
+    assert whole["unresolved"].startswith("approximate")
+    assert whole["untrusted_frames"] == (released(kind)["status"] > Status.DEGRADED).sum()
+    whole, resolved = (np.array(each["field"][each["layers"].index("rms_u")], float) for each in (whole, resolved))
+    assert_array_equal(np.isnan(whole), np.isnan(resolved))
+    assert 0.9 < np.nansum(whole**2) / np.nansum(resolved**2) < 3

@@ -30,9 +30,9 @@ def open_frame(page, server, run, **view):
 @pytest.mark.parametrize("run", ["flow", "odd"])
 def test_pixels_match_the_snapshot_in_value_and_orientation(page, server, model, run):
     open_frame(page, server, run, marks="none")
-    frame = snapshot(server, run, "u,v,speed,vorticity,uncertainty")
-    u, v, speed, vorticity, *spread = frame["field"]
-    layers = {"v": v, "speed": speed, "vorticity": vorticity, "u-fluctuation": u - model.mean(0)[0]}
+    frame = snapshot(server, run, "u,v,speed,vorticity,swirl,uncertainty")
+    u, v, speed, vorticity, swirl, *spread = frame["field"]
+    layers = {"v": v, "speed": speed, "vorticity": vorticity, "swirl": swirl, "u-fluctuation": u - model.mean(0)[0]}
     across = shares(frame["x"], frame["x"])
     up = shares(frame["y"], frame["y"])
     for layer, values in (layers | {"uncertainty": np.hypot(*spread)}).items():

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from flumecast.model import Channel, Model
-from flumecast.model.bundle.tensors import ErrorMaps
+from flumecast.model.bundle.tensors import ErrorMaps, TensorGroup
 from flumecast_offline.commissioning.doubts import RigDoubts
 from flumecast_offline.commissioning.forecast import ErrorForecast, variance_map
 from flumecast_offline.commissioning.found_rig import FoundRig
@@ -18,6 +18,7 @@ from flumecast_offline.fitting.condition import FittedCondition, alarm_limits
 from flumecast_offline.fitting.memory import choose_memory
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.refit import finished
+from flumecast_offline.fitting.unresolved.tensors import carried_over
 from flumecast_offline.methods.auto.estimator import ConditionalMean
 from flumecast_offline.methods.auto.lags import FIRST_PENALTY
 from flumecast_offline.methods.auto.method import Auto
@@ -131,7 +132,8 @@ class Refit:
         rigs = self._rig.variants() if networks or not is_logged else []
         variants = tuple(sharp_signals(record.surroundings, rig, 0).values for rig in rigs)
         fit = Auto(self._recipe).resume(replace(problem, signals=replace(signals, variants=variants)), basis, networks)
-        condition = finished(problem, fit, self._error_maps(index), record, self.memory, self._recipe)
+        maps, unresolved = self._errors(index)
+        condition = replace(finished(problem, fit, maps, record, self.memory, self._recipe), unresolved=unresolved)
         if is_logged or not variants:
             return condition
         # What the log could not show may well show in another condition, and must raise no alarm there.
@@ -139,8 +141,8 @@ class Refit:
         tried = replace(fit, examples=replace(fit.examples, signals=any_allowed))
         return replace(condition, limits=alarm_limits(problem, tried, self.memory, self._recipe))
 
-    def _error_maps(self, condition: int) -> ErrorMaps:
-        """The trained ones, whose band was tried on unseen frames, changed point by point as the linear stage's are."""
+    def _errors(self, condition: int) -> tuple[ErrorMaps, tuple[TensorGroup, ...]]:
+        """The trained maps and unresolved statistics, changed point by point as the linear stage's errors are."""
         trained = self._trained[condition]
         flow = self._problems[condition].flow
         least = 1e-12 * trained.flow.pod.variance.max()
@@ -148,10 +150,11 @@ class Refit:
         after = variance_map(flow, self._forecasts[condition].misses()) + flow.pod.unexplained() + least
         of_doubts = variance_map(flow, self.doubts[condition].errors(len(flow.pod)))
         maps = trained.error_maps
-        return ErrorMaps(
+        changed = ErrorMaps(
             error_variance=(maps.error_variance * after / before + of_doubts).astype(np.float32),
             network_variance=(maps.network_variance * after / before).astype(np.float32),
         )
+        return changed, carried_over(self._model, condition, self._rig.speed, after / before, of_doubts)
 
 
 def _restored(found: Channel, described: Channel) -> Channel:

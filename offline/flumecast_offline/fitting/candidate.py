@@ -113,6 +113,7 @@ def _condition(problem: Problem, fit: Fit, rehearsal: Rehearsal, memory: Memory,
             problem.flow, fit.basis, rehearsal, responsive.widening(fit, rehearsal.frames, recipe.seed)
         ),
         responsive=responsive,
+        rehearsal=rehearsal,
         outputs=FittedOutputs.of(problem, fit, responsive, recipe),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.model.bundle.folder import OUTPUTS, SURROUNDINGS, graph_name
 from flumecast.model.bundle.manifest import Memory
-from flumecast.model.bundle.tensors import AlarmLimits, ErrorMaps, FieldStatistics, InputStatistics
+from flumecast.model.bundle.tensors import AlarmLimits, ErrorMaps, FieldStatistics, InputStatistics, TensorGroup
 from flumecast_offline.bases.basis import Basis
 from flumecast_offline.bases.choice import make_basis
 from flumecast_offline.export.graphs import global_basis_graph, statistics_graph
@@ -18,7 +18,7 @@ from flumecast_offline.fitting.outputs import FittedOutputs
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.responsive.fitting import Responsive
 from flumecast_offline.flows.flow import Flow
-from flumecast_offline.methods.fit import Fit, Problem, covariance
+from flumecast_offline.methods.fit import Fit, Problem, Rehearsal, covariance
 from flumecast_offline.recipe import Recipe
 
 LEAST_UNEXPLAINED = 1e-8  # of the largest variance: a moving sensor's reading is divided by it
@@ -52,6 +52,8 @@ class FittedCondition:
     responsive: Responsive
     record: FlowRecord | None = None  # only in a finished model that can be commissioned
     outputs: FittedOutputs | None = None
+    rehearsal: Rehearsal | None = None  # only in a candidate
+    unresolved: tuple[TensorGroup, ...] = ()  # only in a finished model
 
     @property
     def mean(self) -> Floats:
@@ -69,7 +71,7 @@ class FittedCondition:
             ),
             graph_name("estimator", index): fit.estimator.export(fit.examples),
             graph_name("statistics", index): statistics_graph(
-                (*tensors, *fit.estimator.tensors, *self.responsive.tensors, *of_outputs)
+                (*tensors, *fit.estimator.tensors, *self.responsive.tensors, *of_outputs, *self.unresolved)
             ),
         }
         if self.outputs:

@@ -17,6 +17,20 @@ from flumecast_offline.recipe import Recipe
 
 # What files and Datasets hold beside the outputs.
 TAKEN_NAMES = ("time", "seq", "channel", "samples", "values", *Estimates.__dataclass_fields__)
+OF_RESULTS = (
+    "speed",
+    "vorticity",
+    "swirl",
+    "q",
+    "point",
+    "phase",
+    "frequency",
+    "field",
+    "layers",
+    "units",
+    "frames",
+    "run",
+)
 FITTING_NAME = re.compile(r"\w[^/\x00-\x1f]{0,99}")  # for a NetCDF variable
 
 
@@ -36,7 +50,7 @@ def with_quantities(flows: Sequence[Flow], logged: Sequence[Logged] | None, reci
 
 def require_output_names(outputs: Sequence[Output], flow: Flow, channels: Sequence[Channel]) -> None:
     """Each becomes a variable of a file, beside the field and the channels."""
-    taken = {*TAKEN_NAMES, *flow.geometry.components, *flow.geometry.coordinates()}
+    taken = {*TAKEN_NAMES, *OF_RESULTS, *flow.geometry.components, *flow.geometry.coordinates()}
     taken |= {channel.name for channel in channels}
     for output in outputs:
         if {output.name, output.name + UNCERTAINTY} & taken or not FITTING_NAME.fullmatch(output.name):

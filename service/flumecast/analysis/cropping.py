@@ -51,7 +51,7 @@ def parse_places(geometry: Geometry, points: Sequence[str]) -> Floats:
     """The places `(place, axis)` of virtual probes, each given as "x,y". They must lie in the field."""
     if not points:
         raise FlumecastError("Give at least one point, as point=x,y.")
-    places = np.array([_parse_numbers("point", point, "x,y") for point in points])
+    places = np.array([_parse_numbers("point", point, ",".join(geometry.axes)) for point in points])
     geometry.stencil(places, np.ones(geometry.n_points, bool))  # refuses a place outside
     return places
 

@@ -1,12 +1,11 @@
-"""Every NetCDF file that flumecast writes: one field in memory, or any number on disk, block by block.
+"""NetCDF files of any number of fields, written block by block.
 
 They are labelled as the Datasets of `Model.reconstruct` are. Which way y points is the global attribute
 `y_direction`, never CF's `positive`: that declares a vertical axis, which VTK's reader then shifts.
 """
 
-import re
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flumecast.analysis.netcdf_opening import open_netcdf
-from flumecast.analysis.views import LayerStack, uncertainty_layers
+from flumecast.analysis.markers import Marker
+from flumecast.analysis.netcdf_opening import LIBRARY, legal_name, open_netcdf
+from flumecast.analysis.views import uncertainty_layers
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Estimates, Geometry, Model
 from flumecast.model.samples.datasets import (
     Attributes,
     geometry_attributes,
+    output_columns,
     time_attributes,
     trust_attributes,
     unit_attribute,
@@ -35,30 +36,10 @@ BLOCK_BYTES = 2**24  # of fields in memory at once, so that memory does not grow
 CHUNK_BYTES = 2**19  # of one variable, that HDF5 reads and writes as a whole
 MOST_FRAMES_A_CHUNK = 1024  # a chunk takes its whole size on disk, even in a short file
 
-_LIBRARY = threading.Lock()  # held for every call: netCDF-C and HDF5 are not thread-safe, even on different files
-
 
 def frames_per_block(grid: Geometry) -> int:
     """How many fields to hold in memory at once, on their way to or from a file."""
     return max(1, BLOCK_BYTES // (4 * grid.size))
-
-
-def as_netcdf(stack: LayerStack) -> bytes:
-    """A `(y, x)` variable a layer, and the facts as attributes. The format is the classic one, which needs no HDF5."""
-    import netCDF4
-
-    with _LIBRARY:
-        file = netCDF4.Dataset("field.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=0)
-        try:
-            _describe(file, stack.grid, stack.numeric_facts() | stack.text_facts())
-            attributes = _component_attributes(stack.grid)
-            for name, layer in stack.layers().items():
-                variable = file.createVariable(_legal_name(name), "f4", stack.grid.dimensions, fill_value=False)
-                variable.setncatts(attributes[name])
-                variable[:] = layer
-        finally:
-            content = file.close()
-    return bytes(content)
 
 
 @contextmanager
@@ -91,9 +72,15 @@ def claim_netcdf(path: Path, command: str, guard: OutputGuard) -> Attributes:
     return {WRITTEN_BY: command}
 
 
+def marker_attributes(markers: Sequence[Marker]) -> Attributes:
+    """A run's markers, as JSON."""
+    listed = [marker.model_dump(exclude={"id"}) for marker in markers]
+    return {"markers": json.dumps(listed, ensure_ascii=False)} if listed else {}
+
+
 def was_written_by(path: Path, command: str) -> bool:
     """Whether `path` is a NetCDF file with the attributes of `claim_netcdf`."""
-    with suppress(OSError), _LIBRARY, open_netcdf(path) as file:
+    with suppress(OSError), LIBRARY, open_netcdf(path) as file:
         return str(getattr(file, WRITTEN_BY, "")) == command
     return False
 
@@ -105,7 +92,7 @@ def write_estimates(
     attrs: Mapping[str, Any] | None = None,
     spread: bool = False,
 ) -> int:
-    """Decode and write frames, each with how far it can be trusted. Returns their number.
+    """Decode and write frames, each with its outputs and how far it can be trusted. Returns their number.
 
     `spread` adds the standard deviation of the error at each point.
     """
@@ -116,10 +103,13 @@ def write_estimates(
         for name, component in uncertainty_layers(model.grid).items()
     }
     attrs = {"model": model.name, "model_digest": model.digest, "lead": model.manifest.lead, **(attrs or {})}
+    of_outputs = output_columns(model.manifest, model.estimate(np.empty((0, len(model.channels)))))
+    extras = trust | spread_attributes | {name: attributes for name, (_, attributes) in of_outputs.items()}
     count = 0
-    with field_writer(path, model.grid, model.time_unit, attrs, extras=trust | spread_attributes) as write:
+    with field_writer(path, model.grid, model.time_unit, attrs, extras) as write:
         for block in _in_blocks(estimates, frames_per_block(model.grid)):
             more = {name: getattr(block, name) for name in trust}
+            more |= {name: column for name, (column, _) in output_columns(model.manifest, block).items()}
             if spread:
                 more.update(zip(spread_attributes, model.runtime.spread(block).swapaxes(0, 1), strict=True))
             write(block.t, model.decode(block), **more)
@@ -135,11 +125,11 @@ class _GrowingFile:
         self._attributes = attributes  # by variable
         self._variables: dict[str, Any] = {}
         self._length = 0
-        with _LIBRARY:
+        with LIBRARY:
             self._file = open_netcdf(path, "w")
 
     def describe(self, attributes: Mapping[str, Any]) -> None:
-        with _LIBRARY:
+        with LIBRARY:
             self._file.createDimension("time", None)
             _describe(self._file, self._geometry, attributes)
 
@@ -147,7 +137,7 @@ class _GrowingFile:
         if not len(t):
             return
         components = dict(zip(self._geometry.components, fields.swapaxes(0, 1), strict=True))
-        with _LIBRARY:
+        with LIBRARY:
             for name, values in {"time": np.asarray(t, float), **components, **more}.items():
                 if name not in self._variables:
                     self._variables[name] = self._new_variable(name, values)
@@ -155,7 +145,7 @@ class _GrowingFile:
         self._length += len(t)
 
     def close(self) -> None:
-        with _LIBRARY:
+        with LIBRARY:
             self._file.close()
 
     def _new_variable(self, name: str, values: NDArray[Any]) -> Any:
@@ -170,7 +160,7 @@ class _GrowingFile:
                 self._file.createDimension("channel", values.shape[1])
         chunk = (frames_a_chunk, *values.shape[1:])
         variable = self._file.createVariable(
-            _legal_name(name), values.dtype, dimensions, chunksizes=chunk, fill_value=False
+            legal_name(name), values.dtype, dimensions, chunksizes=chunk, fill_value=False
         )
         variable.set_var_chunk_cache(size=2 * CHUNK_BYTES)
         variable.set_auto_maskandscale(False)
@@ -191,11 +181,6 @@ def _describe(file: Any, geometry: Geometry, attributes: Mapping[str, Any]) -> N
 
 def _component_attributes(geometry: Geometry) -> dict[str, Attributes]:
     return {name: unit_attribute(unit) for name, unit in zip(geometry.components, geometry.units, strict=True)}
-
-
-def _legal_name(name: str) -> str:
-    """NetCDF allows no slash or control character in a name, no punctuation first, and no space last."""
-    return re.sub(r"^\W|[/\x00-\x1f\x7f]| $", "_", name)
 
 
 def _in_blocks(estimates: Iterable[Estimates], size: int) -> Iterator[Estimates]:

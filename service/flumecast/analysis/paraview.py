@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flumecast.analysis.formats.vtk import as_vtk
 from flumecast.analysis.views import Cut, FieldView, LayerStack
-from flumecast.model import Estimates, Model, Status
+from flumecast.model import Estimates, Model
 from flumecast.outputs.drafts import new_folder
 
 WRITTEN_BY = {"written_by": "flumecast export"}  # in the index; ParaView reads only the keys that it knows
@@ -38,7 +38,7 @@ def write_series(folder: Path, name: str, model: Model, frames: Iterable[Estimat
         for number, stack in enumerate(_stacks(view, frames)):
             file_name = f"{name}_{number:06d}.vtk"
             (draft / file_name).write_bytes(as_vtk(stack))
-            files.append({"name": file_name, "time": stack.facts["t"]})
+            files.append({"name": file_name, "time": stack.headline()["t"]})
         index = {"file-series-version": "1.0", **WRITTEN_BY, "files": files}
         (draft / index_name).write_text(json.dumps(index, indent=1), "utf-8")
     return len(files), folder / index_name
@@ -46,5 +46,5 @@ def write_series(folder: Path, name: str, model: Model, frames: Iterable[Estimat
 
 def _stacks(view: FieldView, frames: Iterable[Estimates]) -> Iterator[LayerStack]:
     for estimates in frames:
-        for values, t, status in zip(view.cuts(estimates), estimates.t, estimates.status, strict=True):
-            yield LayerStack(view.grid, values, {"t": float(t), "status": Status(status).name.lower()})
+        for row, values in enumerate(view.cuts(estimates)):
+            yield view.stack(values, estimates[row : row + 1])

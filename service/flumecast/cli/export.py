@@ -1,7 +1,7 @@
 """`flumecast export`."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,28 +10,27 @@ from rich.console import Console
 from rich.progress import Progress
 from typer import Argument, Option
 
-from flumecast.analysis.netcdf import SUFFIXES, claim_netcdf, write_estimates
+from flumecast.analysis import movie
+from flumecast.analysis.netcdf import SUFFIXES, claim_netcdf, marker_attributes, write_estimates
 from flumecast.analysis.paraview import holds_only_a_series, write_series
+from flumecast.analysis.sequence.selection import Selection
+from flumecast.analysis.sequence.thinning import Thinning
 from flumecast.cli.common.files import Overwrite
-from flumecast.errors import FlumecastError, explain
+from flumecast.errors import FlumecastError, explain_arguments
 from flumecast.model import Estimates, load
-from flumecast.model.bundle.folder import read_bundle
 from flumecast.outputs.guard import OutputGuard, require_folder_name
-from flumecast.store.batch import Batch
-from flumecast.store.entries import RunInfo
-from flumecast.store.folder import DATA, pinned_path, record_path, record_paths
-from flumecast.store.interval import Interval, Thinning
-from flumecast.store.other_model import recorded_columns
-from flumecast.store.record import Record
-from flumecast.store.replay import Replay
+from flumecast.store.folder import DATA
+from flumecast.store.interval import Interval
+from flumecast.store.source import RecordedRun
 
-MOST_RUNS_NAMED = 20  # in the message for a run that is not there
+REMEDY = "Give FILE.nc for NetCDF, FILE.mp4 for a movie, or a folder for a ParaView series."
 
 
 def command(
     run: Annotated[str, Argument(help="The run's name.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="FILE.nc, or a folder for a ParaView series.  [default: RUN.nc]")
+        Path | None,
+        Option("--output", "-o", help="FILE.nc, FILE.mp4, or a folder for a ParaView series.  [default: RUN.nc]"),
     ] = None,
     data: Annotated[Path, Option(envvar="FLUMECAST_DATA", help="The server's data folder.")] = DATA,
     first: Annotated[int | None, Option("--from", help="The first seq.")] = None,
@@ -41,68 +40,69 @@ def command(
     every: Annotated[int, Option(min=1, help="Keep every Nth frame.")] = 1,
     model: Annotated[Path | None, Option(help="Another model with the same probes, in place of the run's own.")] = None,
     uncertainty: Annotated[bool, Option("--uncertainty", help="Add the standard deviation of the error.")] = False,
+    marker: Annotated[str | None, Option(metavar="NAME", help="Only the time under this marker.")] = None,
+    layer: Annotated[
+        str | None, Option(help="What a movie shows, such as vorticity or swirl.  [default: speed]")
+    ] = None,
+    limits: Annotated[str | None, Option(metavar="LOW,HIGH", help="The ends of a movie's colour bar.")] = None,
+    fps: Annotated[float | None, Option(help=f"A movie's frames a second.  [default: {movie.FRAMES_A_SECOND}]")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a recorded run as NetCDF or a ParaView series. The server may be running, or not."""
-    path = _existing_record(data, run)
+    """Write a recorded run as NetCDF, a ParaView series or a movie. The server may be running, or not."""
+    interval = Interval.checked({"from": first, "to": to, "start": start, "end": end, "marker": marker})
+    source = RecordedRun(data, run, load(model) if model else None, interval)
     output = output or Path(f"{run}.nc")
-    guard = OutputGuard([path], overwrite)
+    guard = OutputGuard([source.path], overwrite)
     is_netcdf = output.suffix.lower() in SUFFIXES
+    is_movie = output.suffix.lower() == movie.SUFFIX
+    given = {"layer": layer, "limits": limits and limits.split(","), "fps": fps}
+    of_movie = {name: value for name, value in given.items() if value is not None}
+    if of_movie and not is_movie:
+        raise FlumecastError(f"--{min(of_movie)} is for a movie: give -o FILE.mp4.")
     if is_netcdf:
         mark = claim_netcdf(output, "flumecast export", guard)
+    elif is_movie:
+        if uncertainty:
+            raise FlumecastError(
+                "A movie shows one layer. For the uncertainty, give one such as --layer uncertainty_u."
+            )
+        movie.require_movie_output(output, guard)
     else:
-        require_folder_name(output, remedy="Give FILE.nc for NetCDF, or a folder for a ParaView series.")
+        require_folder_name(output, remedy=REMEDY)
         guard.require_folder(output, holds_only_a_series)
-    try:
-        interval = Interval.model_validate({"from": first, "to": to, "start": start, "end": end})
-    except ValidationError as error:
-        raise FlumecastError(explain(error)) from None
 
+    selection = Selection(source)
     console = Console(stderr=True)
-    with closing(Record(path)) as record, Progress(console=console, disable=not console.is_terminal) as progress:
-        info = record.info()
-        pinned = pinned_path(data, info.digest)
-        chosen = load(model or pinned)
-        columns = recorded_columns(read_bundle(pinned).manifest, chosen) if model else None
-        first_seq, last_seq = interval.seqs_in(record)
-        total = record.count(first_seq, last_seq)
-        if not total:
-            raise FlumecastError(f"Run {run!r} has no frames in that interval; it holds {_extent(info)}.")
-        frames = _thinned(Replay(record, chosen, columns).batches(first_seq, last_seq), every, progress, total)
-
+    with Progress(console=console, disable=not console.is_terminal) as progress:
+        advance = partial(progress.advance, progress.add_task("Exporting", total=source.count(selection.spans)))
+        frames = _thinned(selection, every, advance)
         if is_netcdf:
-            attributes = mark | {
+            attributes = mark | marker_attributes(source.markers())
+            attributes |= {
                 "run": run,
-                "model": chosen.name if model else info.model,
-                "notes": info.notes,
-                "recorded": info.created.isoformat(),
+                "model": source.model.name if model else source.info.model,
+                "notes": source.info.notes,
+                "recorded": source.info.created.isoformat(),
             }
-            written = write_estimates(output, chosen, frames, attrs=attributes, spread=uncertainty)
+            written = write_estimates(output, source.model, frames, attrs=attributes, spread=uncertainty)
+        elif is_movie:
+            written = movie.write_movie(output, selection, _movie_options(every=every, **of_movie), advance)
         else:
-            written, output = write_series(output, run, chosen, frames, spread=uncertainty)
+            written, output = write_series(output, run, source.model, frames, spread=uncertainty)
     print(f"Wrote {written:,} {'frame' if written == 1 else 'frames'} to {output}")
 
 
-def _existing_record(data: Path, run: str) -> Path:
-    path = record_path(data, run)
-    if not path.exists():
-        names = sorted(file.stem for file in record_paths(data))
-        listed = ", ".join(names[:MOST_RUNS_NAMED]) or "none"
-        raise FlumecastError(f"There is no run {run!r} in {data} (it has {listed}). --data names the server's folder.")
-    return path
+def _movie_options(**given: object) -> movie.MovieOptions:
+    try:
+        return movie.MovieOptions.model_validate(given)
+    except ValidationError as error:
+        raise FlumecastError(explain_arguments(error)) from None
 
 
-def _extent(info: RunInfo) -> str:
-    if not info.samples:
-        return "nothing"
-    return f"seq {info.first_seq} to {info.last_seq}, t = {info.first_t} to {info.last_t}"
-
-
-def _thinned(batches: Iterator[Batch], every: int, progress: Progress, total: int) -> Iterator[Estimates]:
-    bar = progress.add_task("Exporting", total=total)
+def _thinned(selection: Selection, every: int, advance: Callable[[int], None]) -> Iterator[Estimates]:
     thinning = Thinning(every)
-    for batch in batches:
-        kept = batch.estimates[thinning.rows(len(batch))]
+    for frames in selection:
+        kept = frames.estimates[thinning.rows(len(frames))]
         if len(kept):
             yield kept
-        progress.advance(bar, len(batch))
+        advance(len(frames))

@@ -17,7 +17,8 @@ COMMANDS = {
     "serve": "Turn live probe samples into fields.",
     "feed": "Send probe samples to a server.",
     "reconstruct": "Turn a whole probe log into fields, offline.",
-    "export": "Write a recorded run as NetCDF or a ParaView series.",
+    "export": "Write a recorded run as NetCDF, a ParaView series or a movie.",
+    "analyse": "Report the statistics, spectra and averages of a run or a log.",
 }
 USAGE = "\n".join(
     [

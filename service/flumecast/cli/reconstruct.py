@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from flumecast.analysis.netcdf import claim_netcdf, frames_per_block, write_estimates
+from flumecast.analysis.sequence.thinning import Thinning
 from flumecast.cli.common.files import Overwrite, input_files, read_calibration
 from flumecast.cli.common.flags import with_log_options
 from flumecast.cli.common.terminal import tell
@@ -19,7 +20,6 @@ from flumecast.model import Estimates, Model, Status, load
 from flumecast.model.estimates import in_words
 from flumecast.outputs.guard import OutputGuard
 from flumecast.progress import track
-from flumecast.store.interval import Thinning
 
 MOST_EVENTS = 10  # that are printed; the file has every frame's status
 MOST_AT_ONCE = 1024  # samples, however small the fields, so that progress shows

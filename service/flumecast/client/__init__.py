@@ -5,6 +5,7 @@ from flumecast.client.backlog import Backlog
 from flumecast.client.blocking import Feeder, Watcher
 from flumecast.client.feeder import AsyncFeeder
 from flumecast.client.frame import Frame, decode
+from flumecast.client.remote import mark
 from flumecast.client.rest import fetch_model
 from flumecast.client.watcher import AsyncWatcher
 
@@ -18,4 +19,5 @@ __all__ = [
     "Watcher",
     "decode",
     "fetch_model",
+    "mark",
 ]

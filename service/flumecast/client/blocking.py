@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from flumecast.analysis.markers import Marker
 from flumecast.client.feeder import AsyncFeeder
 from flumecast.client.frame import Frame
 from flumecast.client.link import NOT_OPEN, Link
@@ -108,6 +109,10 @@ class Feeder(_Blocking[AsyncFeeder]):
     def flush(self, timeout: float | None = None) -> None:
         """Waits until all that was sent is acknowledged."""
         self._call(self._link.flush(timeout))
+
+    def mark(self, name: str, start: float | None = None, end: float | None = None) -> Marker:
+        """As `AsyncFeeder.mark`: by default at the last sample sent."""
+        return self._call(self._link.mark(name, start, end))
 
 
 class Watcher(_Blocking[AsyncWatcher]):

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
+from flumecast.analysis.markers import Marker
 from flumecast.arrays import Ints
 from flumecast.client.addressing import view_query
 from flumecast.client.backlog import Backlog, MemoryBacklog
 from flumecast.client.link import FIELDS_AHEAD, Link, Remark
 from flumecast.client.packing import given_seqs, values_and_times
+from flumecast.client.remote import mark
 from flumecast.errors import FlumecastError
 from flumecast.model import Calibration
 from flumecast.model.samples.reading import Samples
@@ -68,6 +70,7 @@ class AsyncFeeder(Link):
             patience=patience,
         )
         self.acked = -1  # every seq up to this one is on the server's disk, or a gap
+        self._token = token
         self._calibration = calibration
         self._backlog = MemoryBacklog() if backlog is None else backlog
         self._first_free = 0  # where the run stood when this feeder came
@@ -100,6 +103,14 @@ class AsyncFeeder(Link):
     async def flush(self, timeout: float | None = None) -> None:
         """Waits until all that was sent is acknowledged."""
         await self._until(lambda: self._backlog.after(-1) is None, timeout)
+
+    async def mark(self, name: str, start: float | None = None, end: float | None = None) -> Marker:
+        """Set a marker in the record: at the time `start`, by default that of the last sample sent, and until `end`.
+
+        It waits until all that was sent is acknowledged, so keep it out of a control loop's own task.
+        """
+        await self.flush()
+        return await asyncio.to_thread(mark, self._url, self.hello.run, name, start, end, self._token)
 
     async def __aexit__(self, *exception: object) -> None:
         try:

@@ -43,14 +43,14 @@ def fetch_model(url: str, model: str, folder: str | PathLike[str] | None = None,
     """The server's `model`, by name or by `hello.digest`, for `decode`. Given `folder`, it is kept there."""
     if folder is not None:
         return load(download_model(url, model, Path(folder), token))
-    with _session(url, token) as http, tempfile.TemporaryDirectory() as scratch:
+    with session(url, token) as http, tempfile.TemporaryDirectory() as scratch:
         bundle = _download(http, _listing(http, model), Path(scratch, "model"))
     return Model(bundle, Engine(THREADS))
 
 
 def download_model(url: str, model: str, folder: Path, token: str | None) -> Path:
     """Put the server's `model` in `folder`, whole or not at all, unless it is there already. Gives `folder`."""
-    with _session(url, token) as http:
+    with session(url, token) as http:
         listing = _listing(http, model)
         if folder.exists():
             if read_bundle(folder).digest != listing.digest:
@@ -67,8 +67,8 @@ def download_model(url: str, model: str, folder: Path, token: str | None) -> Pat
 
 def foreseen_model(url: str, run: str, model: str | None, token: str | None) -> str | None:
     """The name or digest of the model that a feeder of `run` would get, without starting the run. None if unclear."""
-    with _session(url, token) as http:
-        existing = http.get(f"/v1/runs/{quote(run, safe='')}")
+    with session(url, token) as http:
+        existing = http.get(run_path(run))
         if existing.is_success:
             return _WithDigest.model_validate_json(existing.content).digest
         if model is not None:
@@ -88,7 +88,8 @@ def http_options(token: str | None) -> dict[str, Any]:
 
 
 @contextmanager
-def _session(url: str, token: str | None) -> Iterator[httpx.Client]:
+def session(url: str, token: str | None) -> Iterator[httpx.Client]:
+    """A client for one server, whose failure to answer becomes an error with a remedy."""
     import httpx
 
     try:
@@ -98,8 +99,17 @@ def _session(url: str, token: str | None) -> Iterator[httpx.Client]:
         raise FlumecastError(f"Cannot reach the server at {url}: {error}. Is `flumecast serve` running?") from None
 
 
+def run_path(run: str) -> str:
+    """That of a run's routes."""
+    return f"/v1/runs/{quote(run, safe='')}"
+
+
 def _get(http: httpx.Client, path: str) -> bytes:
-    reply = http.get(path)
+    return answer(http.get(path))
+
+
+def answer(reply: httpx.Response) -> bytes:
+    """Its content, or the server's refusal as an error."""
     if not reply.is_error:
         return reply.content
     message = reply.text

@@ -59,7 +59,7 @@ class Estimates:
     scale: Floats  # (frame,) float32, the flow's speed over the training speed, as read or as followed
     status: Ints  # (frame,) uint8, a `Status`
     health: Ints  # (frame, channel) uint8, a `Health`
-    misfit: Floats  # (frame,) float32; over 1 is out of range
+    misfit: Floats  # (frame,) float32; over 1 is out of range, and NaN is no data
     uncertainty: Floats  # (frame,) float32, the expected r.m.s. error of the field, in its units
     history: Floats  # (frame,) float32, the share of the model's memory that the feed filled; 1 if it has none
     absent: Bools  # (frame, input), the estimator's inputs that were imputed

@@ -237,7 +237,8 @@ class Model:
     def plot(self, field: Any = None, layer: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the probes over one `field`, or by default over the r.m.s. fluctuation. Returns matplotlib's axes.
 
-        `field` is `(component, y, x)` or a Dataset at one time. `layer` is a component, "speed" or "vorticity".
+        `field` is `(component, y, x)` or a Dataset at one time. `layer` is a component, "speed", "vorticity",
+        "swirl" or "q".
 
         >>> model.plot(fields.isel(time=-1), "vorticity")
         """

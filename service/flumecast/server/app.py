@@ -15,7 +15,7 @@ from starlette.types import Scope
 from flumecast.errors import FlumecastError
 from flumecast.server.api.failures import ERROR_REPLIES, EXCEPTION_HANDLERS
 from flumecast.server.api.guard import Guard
-from flumecast.server.api.routes import frames, intervals, models, operations, reconstruction, runs
+from flumecast.server.api.routes import frames, intervals, markers, models, operations, reconstruction, runs, statistics
 from flumecast.server.api.sockets import routes as sockets
 from flumecast.server.hub import Hub
 from flumecast.server.library import Library
@@ -71,7 +71,7 @@ def create_app(settings: Settings, library: Library | None = None) -> FastAPI:
 
 def _add_routes(app: FastAPI, tokens: Tokens) -> None:
     bearer = [Depends(HTTPBearer(auto_error=False))] if tokens.write else []  # for the Authorize button of /docs
-    for module in (frames, intervals, runs, models, reconstruction):
+    for module in (frames, intervals, statistics, runs, markers, models, reconstruction):
         app.include_router(module.router, responses=ERROR_REPLIES, dependencies=bearer)
     app.include_router(sockets.router)
     app.include_router(operations.router)

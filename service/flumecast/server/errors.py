@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from flumecast.analysis.markers import NoSuchMarker
+from flumecast.analysis.sequence.source import NoFrames
 from flumecast.errors import FlumecastError, explain
 from flumecast.store.errors import NotStored, StorageFailure
 from flumecast.wire import Error
@@ -60,7 +62,7 @@ def report_ignored(error: ValidationError) -> Error:
 def _code(error: FlumecastError) -> Code:
     if isinstance(error, Refusal):
         return error.code
-    if isinstance(error, NotStored):
+    if isinstance(error, NotStored | NoFrames | NoSuchMarker):
         return "not_found"
     if isinstance(error, StorageFailure):
         return "storage"

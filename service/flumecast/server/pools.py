@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 FEEDING_THREADS = 8  # so that runs that are fed at once seldom wait for each other
 QUERY_THREADS = 2  # few, since they take the processor from the feeds
+ANALYSIS_THREADS = 4  # they mostly wait for the query threads' frames; a long one must not hold up a viewer's series
 
 
 class Pool:
@@ -22,3 +23,4 @@ class Pool:
 live = Pool("live", FEEDING_THREADS)  # estimating and decoding what has just arrived
 disk = Pool("disk", FEEDING_THREADS)  # commits, and opening runs
 query = Pool("query", QUERY_THREADS)  # whatever viewers and REST ask for
+analysis = Pool("analysis", ANALYSIS_THREADS)  # one pass or more over an interval

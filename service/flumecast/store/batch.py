@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from flumecast.analysis.sequence.source import Frames
 from flumecast.model import Estimates
 from flumecast.wire import Records, header_dtype
 
@@ -56,6 +57,11 @@ class Batch:
             return batches[0]
         samples = join_samples([batch.samples for batch in batches])
         return cls(samples, Estimates.join([batch.estimates for batch in batches]), batches[0].arrived)
+
+    def frames(self, columns: list[int] | None = None) -> Frames:
+        """For analysis. `columns` picks the recorded channels that the estimates are of."""
+        values = self.samples["values"]
+        return Frames(self.samples["seq"], values if columns is None else values[:, columns], self.estimates)
 
     def headers(self) -> Records:
         """The start of each frame's binary message."""

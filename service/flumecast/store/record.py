@@ -1,4 +1,4 @@
-"""One run on disk: an SQLite file of raw samples, gaps, calibrations and events. docs/deployment.md describes it."""
+"""One run on disk: an SQLite file of raw samples, gaps, calibrations, events and markers. See docs/deployment.md."""
 
 import sqlite3
 import uuid
@@ -9,11 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from flumecast.analysis.markers import Marker
 from flumecast.errors import FlumecastError
 from flumecast.model import Calibration, Event, Model
 from flumecast.store.batch import join_samples
 from flumecast.store.database import SharedConnection, explaining_failure, remove_database
 from flumecast.store.entries import Calibrated, Changes, Lost, RunInfo
+from flumecast.store.errors import NotStored
 from flumecast.wire import Gap, Records, sample_dtype
 
 FORMAT = 1
@@ -29,6 +31,11 @@ CREATE TABLE gaps (first INTEGER PRIMARY KEY, last INTEGER, reason TEXT, samples
 CREATE TABLE calibrations (seq INTEGER PRIMARY KEY, calibration TEXT);
 CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT);
 """
+# Made with the first marker, so that a record without any stays just as the first release wrote and reads it.
+_MARKERS = """
+CREATE TABLE IF NOT EXISTS markers (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, start REAL, "end" REAL)
+"""
+MOST_MARKERS = 10_000  # in a run; they are listed whole
 
 
 class Record:
@@ -78,6 +85,27 @@ class Record:
         """Replace the run's notes."""
         with self._writer.transaction() as db:
             db.execute("UPDATE run SET notes = ?", (notes,))
+
+    def mark(self, marker: Marker) -> Marker:
+        """Keep a marker, and give it with its id."""
+        with self._writer.transaction() as db:
+            db.execute(_MARKERS)
+            if db.execute("SELECT count(*) FROM markers").fetchone()[0] >= MOST_MARKERS:
+                raise FlumecastError(f"The run has {MOST_MARKERS:,} markers, which is the limit. Remove some.")
+            added = db.execute("INSERT INTO markers VALUES (NULL,?,?,?)", (marker.name, marker.start, marker.end))
+        return marker.model_copy(update={"id": added.lastrowid})
+
+    def unmark(self, marker_id: int) -> None:
+        """Remove the marker with this id."""
+        if not self._has_markers() or not self._rows("SELECT 1 FROM markers WHERE id = ?", (marker_id,)):
+            raise NotStored(f"Run {self.path.stem!r} has no marker with the id {marker_id}.")
+        with self._writer.transaction() as db:
+            db.execute("DELETE FROM markers WHERE id = ?", (marker_id,))
+
+    def markers(self) -> list[Marker]:
+        """Earliest first."""
+        rows = self._rows("SELECT * FROM markers ORDER BY start, id") if self._has_markers() else []
+        return [Marker(**row) for row in rows]
 
     def info(self) -> RunInfo:
         """The run's summary, as far as the file knows it."""
@@ -143,6 +171,9 @@ class Record:
         """Later calls raise `NotStored`."""
         self._reader.close()
         self._writer.close()
+
+    def _has_markers(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM sqlite_master WHERE name = 'markers'"))
 
     def _rows(self, statement: str, values: Any = ()) -> list[Any]:
         with self._reader.use() as db:

@@ -26,6 +26,8 @@ from flumecast_offline.fitting.error_map import map_error, widened
 from flumecast_offline.fitting.memory import choose_memory
 from flumecast_offline.fitting.refit import BAND_DOUBT
 from flumecast_offline.fitting.responsive.fitting import Responsive
+from flumecast_offline.fitting.unresolved.tensors import measured
+from flumecast_offline.fitting.unresolved.unseen import Unseen
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.methods.auto.estimator import ConditionalMean
 from flumecast_offline.methods.auto.lags import FIRST_PENALTY
@@ -76,6 +78,7 @@ def pair_model(model: Model, flow: Flow, signals: Signals, names: Sequence[str])
         fit=fit,
         limits=alarm_limits(problem, fit, memory, recipe),
         error_maps=maps,
+        unresolved=measured(Unseen(flow, flow.pod, rehearsal)),
         responsive=Responsive.without_frames(fit, memory, recipe.seed).watching(
             fit, channels, surroundings, memory, maps, recipe.seed
         ),

@@ -2,22 +2,26 @@
 
 import io
 import re
+import threading
 
-import numpy as np
-
-from flumecast.analysis.views import LayerStack
+from flumecast.analysis.labelled import Labelled
 
 LONGEST_NAME = 63  # MATLAB's `namelengthmax`
+_LIBRARY = threading.Lock()  # scipy's writers share one tag, so two threads would write each other's sizes
 _HEADING = b"MATLAB 5.0 MAT-file, flumecast".ljust(116)  # the free text with which a file starts
 
 
-def as_mat(stack: LayerStack) -> bytes:
-    """The numbers among the facts, the rows `x` and `y`, and a `(y, x)` matrix for each layer."""
+def as_mat(result: Labelled) -> bytes:
+    """A matrix or a row for each variable, the facts, and the struct `units` with a field for each variable."""
     from scipy.io import savemat
 
-    variables = {**stack.numeric_facts(), "x": np.array(stack.grid.x), "y": np.array(stack.grid.y), **stack.layers()}
+    facts = {name: value if isinstance(value, str) else float(value) for name, value in result.facts.items()}
+    arrays = {name: variable.values for name, variable in result.everything().items()}
+    units = {_matlab_name(name): variable.unit for name, variable in result.everything().items()}
+    variables = {_matlab_name(name): values for name, values in (facts | arrays).items()} | {"units": units}
     file = io.BytesIO()
-    savemat(file, {_matlab_name(name): values for name, values in variables.items()}, oned_as="row")
+    with _LIBRARY:
+        savemat(file, variables, oned_as="row", long_field_names=True)
     # scipy's heading has the time of writing, and one frame should always give the same bytes.
     file.seek(0)
     file.write(_HEADING)

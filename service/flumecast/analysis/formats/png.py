@@ -16,7 +16,7 @@ _TRANSPARENT = 0  # the solids' entry
 
 
 def as_png(stack: LayerStack) -> bytes:
-    """The first layer at its true aspect, with solids transparent. The colour limits are in the file's Comment."""
+    """The first layer at its true aspect, with solids transparent. The file's text says what it shows."""
     from matplotlib import colormaps
     from PIL import Image, PngImagePlugin
 
@@ -28,9 +28,20 @@ def as_png(stack: LayerStack) -> bytes:
 
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Comment", f"{stack.grid.components[0]} from {low:.6g} to {high:.6g}")
+    for name, text in _description(stack).items():
+        notes.add_text(name, text)
     file = io.BytesIO()
     image.save(file, "png", transparency=_TRANSPARENT, pnginfo=notes, compress_level=COMPRESSION)
     return file.getvalue()
+
+
+def _description(stack: LayerStack) -> dict[str, str]:
+    grid = stack.grid
+    extents = {
+        axis: f"{values[0]:g} to {values[-1]:g} {grid.coordinate_unit(axis)}".strip()
+        for axis, (_, values) in grid.coordinates().items()
+    }
+    return {"unit": grid.units[0], **extents, **{name: str(value) for name, value in stack.headline().items()}}
 
 
 def _palette_entries(layer: Floats, low: float, high: float) -> Ints:

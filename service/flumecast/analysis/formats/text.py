@@ -1,34 +1,41 @@
-"""JSON and CSV."""
+"""JSON."""
 
-import csv
-import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
 
-from flumecast.analysis.spreadsheets import as_text
+from flumecast.analysis.labelled import Labelled
 from flumecast.analysis.views import LayerStack
 
 NUMBERS_AT_ONCE = 2048  # no other thread runs while these are turned into JSON, and a feed's must get its turns
 
 
-def as_json(stack: LayerStack) -> bytes:
+def field_as_json(stack: LayerStack) -> bytes:
     """The facts, the axes and `field[layer][y][x]`."""
     grid = stack.grid
     return json_object(
         {
             **stack.facts,
+            **{name: each.values for name, each in stack.quantities.items()},
+            "quantity_units": {name: each.unit for name, each in stack.quantities.items()},
             "layers": grid.components,
             "units": grid.units,
             "x": grid.x,
             "y": grid.y,
             "length_unit": grid.length_unit,
+            "y_unit": grid.coordinate_unit("y"),
             "y_down": grid.y_down,
             "field": stack.values,
         }
     )
+
+
+def table_as_json(result: Labelled) -> bytes:
+    """The facts, each variable under its name, and their `units`."""
+    arrays = {name: variable.values for name, variable in result.everything().items()}
+    return json_object({**result.facts, **arrays, "units": result.units()})
 
 
 def json_object(content: Mapping[str, Any]) -> bytes:
@@ -49,14 +56,3 @@ def _json_value(value: Any) -> bytes:
     else:
         pieces = [_json_value(row) for row in value]
     return b"[" + b",".join(pieces) + b"]"
-
-
-def as_csv(stack: LayerStack) -> bytes:
-    """One line a point: x, y and each layer."""
-    grid = stack.grid
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(["x", "y", *map(as_text, grid.components)])
-    line = "%.12g,%.12g" + ",%.9g" * len(grid.components) + "\n"  # nine digits give back any float32
-    for y, row in zip(grid.y, stack.values.transpose(1, 2, 0), strict=True):
-        text.writelines(line % (x, y, *values) for x, values in zip(grid.x, row.tolist(), strict=True))
-    return text.getvalue().encode()

@@ -40,7 +40,7 @@ LARGEST_MARKER = 55
 
 def arrangement(geometry: Geometry, count: int, columns: int) -> tuple[int, int]:
     """Rows and columns for `count` fields: `columns` a row, but all in one if tall, and at most two if wide."""
-    aspect = _aspect(geometry)
+    aspect = aspect_of(geometry)
     if aspect > TALL:
         return 1, count
     if aspect < WIDE:
@@ -52,20 +52,20 @@ def field_panels(
     geometry: Geometry, rows: int, columns: int, bars_width: float = COLOUR_BAR_WIDTH
 ) -> tuple[Figure, Any]:
     """A figure and its `(row, column)` axes, sized for fields and `bars_width` inches of colour bars."""
-    aspect = _aspect(geometry)
+    aspect = aspect_of(geometry)
     margin = Y_LABEL_WIDTH + bars_width
     tallest_panel = LONE_PANEL_HEIGHT if rows * columns == 1 else PANEL_HEIGHT
     panel_width = min((PAGE_WIDTH - margin) / columns, tallest_panel / aspect)
     height = max(LEAST_FIGURE_HEIGHT, rows * (panel_width * aspect + TITLE_HEIGHT) + X_LABEL_HEIGHT)
     figure = Figure((columns * panel_width + margin, height), layout="compressed")
-    figure.supylabel(axis_label("y", geometry.length_unit), size="medium")
+    figure.supylabel(axis_label("y", geometry.coordinate_unit("y")), size="medium")
     return figure, figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
 
 
 def component_panels(geometry: Geometry, count: int) -> tuple[Figure, Any]:
     """`(component, count)` axes: a row for each component, or a column if the fields are wide."""
     n_components = len(geometry.components)
-    if _aspect(geometry) >= WIDE:
+    if aspect_of(geometry) >= WIDE:
         return field_panels(geometry, n_components, count)
     figure, panels = field_panels(geometry, count, n_components, bars_width=STACKED_BAR_WIDTH * n_components)
     return figure, panels.T
@@ -92,7 +92,7 @@ def draw_alike(
         axes.remove()
     if label is not None:
         rows = len({axes.get_position().y0 for axes in used})
-        slenderness = BAR_SLENDERNESS * rows * math.sqrt(min(1, _aspect(geometry)))
+        slenderness = BAR_SLENDERNESS * rows * math.sqrt(min(1, aspect_of(geometry)))
         used[0].figure.colorbar(colours, ax=used, label=label, pad=0.015, aspect=slenderness)
 
 
@@ -131,6 +131,7 @@ def leading_modes(geometry: Geometry, modes: Floats) -> Figure:
     return figure
 
 
-def _aspect(geometry: Geometry) -> float:
+def aspect_of(geometry: Geometry) -> float:
+    """The height of its panel over the width."""
     width, height = np.ptp(geometry.positions(), axis=0)[:2]
     return float(np.clip(height / (width or 1), FLATTEST, TALLEST))

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from importlib.metadata import version
 from importlib.resources import files
@@ -42,10 +43,11 @@ class ReportFiles:
         for path in self._table_paths.values():
             guard.require_file(path, (".csv",), self._is_earlier_table)
 
-    def write(self, report: Report) -> None:
+    def write(self, report: Report, more_files: Mapping[Path, bytes] | None = None) -> None:
         """No file is replaced until all are written, so a full disk leaves an earlier report whole."""
         contents = {self._table_paths[table.name]: table.csv for table in report.tables}
         contents[self.page] = _html(report, self._kind.command).encode()
+        contents |= more_files or {}
         stale = [path for path in self._table_paths.values() if path not in contents]
         stale = [path for path in stale if path.is_file() and self._is_earlier_table(path)]
         with new_files(list(contents)) as drafts:

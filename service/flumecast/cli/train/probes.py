@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.table import Table
 
+from flumecast.analysis.pictures import axis_label
 from flumecast.cli.common.terminal import table
 from flumecast.model import Channel, Manifest
 from flumecast.model.bundle.folder import PROBE_TABLE
@@ -15,9 +16,9 @@ LISTED_CHANNELS = 60  # about a screen
 
 def channel_table(manifest: Manifest) -> Table:
     """In feed order."""
-    unit = f" ({manifest.grid.length_unit})" if manifest.grid.length_unit else ""
+    axes = [axis_label(axis, manifest.grid.coordinate_unit(axis)) for axis in manifest.grid.axes]
     with_kinds = has_kinds(manifest.channels)
-    shown = table("channel", *(["kind"] if with_kinds else []), "measures", f"x{unit}", f"y{unit}")
+    shown = table("channel", *(["kind"] if with_kinds else []), "measures", *axes)
     for channel in manifest.channels[:LISTED_CHANNELS]:
         turned = f", turned {channel.angle:g} degrees" if channel.angle else ""
         kind = [channel.instrument.kind] if with_kinds else []

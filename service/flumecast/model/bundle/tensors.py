@@ -143,6 +143,29 @@ class OutputStatistics(TensorGroup):
 
 
 @dataclass(frozen=True)
+class Unresolved(TensorGroup):
+    """What the estimates lack of the true statistics. A *pair* is two components, as uu, uv and vv."""
+
+    unresolved_stress: Floats  # (pair, point) the truth's less the estimates', with every input present
+    unresolved_error: Floats  # (pair, point) its standard error
+    unresolved_time: Floats  # (component, point) twice the time for which the error stays correlated
+    network_stress: Floats  # (pair, point) more that they lack while the network is off
+    mean_error: Floats  # (component, point) the standard error of the part of the mean that comes from training
+
+
+@dataclass(frozen=True)
+class HeldOutSpectra(TensorGroup):
+    """Only where time was resolved. A *signal* is a component at one of the points, component-major, or an output."""
+
+    band_frequencies: Floats  # (band,) their middles
+    highest_frequency: Floats  # () half the rate of the training frames
+    spectrum_points: Floats  # (any,) the numbers of the points
+    log_true_density: Floats  # (band, signal) float16, as the next two
+    log_resolved_share: Floats  # of the estimates' density over the truth's
+    coherence: Floats  # the square of their correlation with the truth
+
+
+@dataclass(frozen=True)
 class SparseLibrary(TensorGroup):
     """Only in a bundle whose manifest has a `sparsity`."""
 

@@ -13,10 +13,12 @@ from flumecast.model.bundle.tensors import (
     ErrorMaps,
     FieldStatistics,
     FrameErrors,
+    HeldOutSpectra,
     InputStatistics,
     OutputStatistics,
     RigSigns,
     SpikeLimits,
+    Unresolved,
 )
 from flumecast.model.inference.cache import Cache
 from flumecast.model.inference.decoder import Decoder
@@ -45,6 +47,8 @@ class Condition:
         self.field = FieldStatistics.pick(tensors)
         self.errors = ErrorMaps.pick(tensors)
         self.frame_errors = FrameErrors.pick_if_stored(tensors)
+        self.unresolved = Unresolved.pick_if_stored(tensors)
+        self.held_out_spectra = HeldOutSpectra.pick_if_stored(tensors)
         self.rig_signs = RigSigns.pick_if_stored(tensors)
         if self.inputs.gain.shape != (len(manifest.memory.lags) * n_channels, manifest.n_modes):
             raise FlumecastError("its manifest and its graphs disagree on the channels, lags or modes")
@@ -53,10 +57,12 @@ class Condition:
         self.residuals = ChannelResiduals(self.gaussian.precision, n_channels, manifest.rules.residual_floor)
         self.signatures = Gaussian(self.limits.signature_covariance)
         components = Components.pick_if_stored(tensors)
-        self.traits = components and TraitReader(components)
+        self.traits = TraitReader(components) if components else None
         spike_limits = SpikeLimits.pick_if_stored(tensors)
-        self.spikes = spike_limits and SpikeFinder(
-            self.inputs.covariance, spike_limits.spike_size, n_channels, manifest.rules
+        self.spikes = (
+            SpikeFinder(self.inputs.covariance, spike_limits.spike_size, n_channels, manifest.rules)
+            if spike_limits
+            else None
         )
         self._centre = self.inputs.by_input(self.inputs.centre)
         self._deviation = self.inputs.by_input(self.inputs.deviation)
@@ -87,7 +93,7 @@ class Condition:
 
     def estimate(self, inputs: Floats, absent: Bools, added_variance: Floats) -> tuple[Floats, Floats]:
         """Coefficients `(frame, mode)`, and the expected mean square error of each field."""
-        network_is_off = self._network_is_off(absent)
+        network_is_off = self.network_is_off(absent)
         coefficients = self._estimator(inputs * self._deviation, absent, ~network_is_off)
         return coefficients, self._usual_variance + added_variance + network_is_off * self._network_variance
 
@@ -106,7 +112,7 @@ class Condition:
         return self._spreads.get(mask.tobytes(), lambda: self._widened_spread(mask))
 
     def _widened_spread(self, mask: Bools) -> Floats:
-        variance = self.errors.error_variance + self._network_is_off(mask) * self.errors.network_variance
+        variance = self.errors.error_variance + self.network_is_off(mask) * self.errors.network_variance
         # Independent errors of the coefficients, as rows; the QR leaves no more of them than there are modes.
         errors = np.linalg.cholesky(self.gaussian.missing_covariance(mask)).T @ self.inputs.gain[mask]
         errors = np.asarray(np.linalg.qr(errors, mode="r"), np.float32)
@@ -115,6 +121,7 @@ class Condition:
             variance += np.einsum("kv,kv->v", shapes, shapes)
         return np.sqrt(variance, dtype=np.float32)
 
-    def _network_is_off(self, absent: Bools) -> Bools:
+    def network_is_off(self, absent: Bools) -> Bools:
+        """For each frame, whether too many of its inputs are imputed for the network."""
         is_off: Bools = absent.sum(-1) > self._network_tolerance * absent.shape[-1]
         return is_off

@@ -81,7 +81,7 @@ def field_dataset(manifest: Manifest, fields: Floats | None, estimates: Estimate
     variables["health"] = (("time", "channel"), estimates.health, _flag_attributes(map(str.lower, Health.__members__)))
 
     coordinates: dict[str, Any] = {
-        name: (dimension, values, unit_attribute(geometry.length_unit))
+        name: (dimension, values, unit_attribute(geometry.coordinate_unit(name)))
         for name, (dimension, values) in geometry.coordinates().items()
         if fields is not None
     }

@@ -13,7 +13,7 @@ from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.channels import Role
-from flumecast.model.estimates import Doubt, Estimates, Event
+from flumecast.model.estimates import Doubt, Estimates, Event, Status
 from flumecast.model.inference.condition import Condition
 from flumecast.model.inference.moments import CurveReader
 from flumecast.model.samples.reading import Samples, timed_samples
@@ -161,12 +161,14 @@ class Stream:
             outputs = np.column_stack((outputs, parameter.value.astype(np.float32)))
             output_uncertainty = np.column_stack((output_uncertainty, parameter.deviation.astype(np.float32)))
         scale = speed.astype(np.float32)
+        status = frame_status(misfit, health, probe_health, doubt)
+        misfit[status == Status.NO_DATA] = np.nan  # nothing was there to fit
         estimates = Estimates(
             t=t,
             coefficients=coefficients * scale[:, None],
             condition=inputs.condition,
             scale=scale,
-            status=frame_status(misfit, health, probe_health, doubt),
+            status=status,
             health=health,
             misfit=misfit.astype(np.float32),
             uncertainty=(speed * np.sqrt(variance)).astype(np.float32),

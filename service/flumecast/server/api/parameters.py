@@ -13,10 +13,12 @@ from flumecast.analysis.formats import FormatName
 from flumecast.frozen import Frozen
 from flumecast.model import Model
 from flumecast.server import pools
-from flumecast.server.api.limits import MOST_POINTS
+from flumecast.server.api.limits import MOST_POINTS, limit_frames
 from flumecast.server.hub import Hub
 from flumecast.server.runs.run import Run
+from flumecast.server.runs.source import ServedRun
 from flumecast.store.folder import RUN_NAME
+from flumecast.store.interval import Interval
 
 RunName = Annotated[str, Path(pattern=RUN_NAME)]
 Points = Annotated[list[str], Field(max_length=MOST_POINTS, description="`x,y`; repeat it for more points")]
@@ -49,3 +51,10 @@ async def _the_model(hub: TheHub, model: Annotated[str, Path(description="A name
 
 TheRun = Annotated[Run, Depends(_the_run, scope="function")]
 TheModel = Annotated[Model, Depends(_the_model)]
+
+
+async def served(run: Run, interval: Interval) -> ServedRun:
+    """The interval's frames, unless they are too many."""
+    source = await ServedRun.of(run, interval)
+    limit_frames(await source.most_frames())
+    return source

@@ -1,7 +1,7 @@
-"""Replies that are one field: the choice of format, and the response in it."""
+"""Replies that are one field or one table: the choice of format, and the response in it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote
@@ -9,14 +9,16 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
-from flumecast.analysis.formats import WRITERS
-from flumecast.analysis.views import LayerStack
+from flumecast.analysis.formats import TABLE_WRITERS, WRITERS
+from flumecast.analysis.labelled import Labelled
+from flumecast.analysis.views import HEADLINE, LayerStack
 from flumecast.server.errors import Refusal
 
 OCTETS = "application/octet-stream"
 MEDIA_TYPES = {  # by format; the first is the default
     "json": "application/json",
     "npy": "application/x-npy",
+    "npz": "application/x-npz",
     "csv": "text/csv",
     "nc": "application/x-netcdf",
     "mat": "application/x-matlab-data",
@@ -24,7 +26,7 @@ MEDIA_TYPES = {  # by format; the first is the default
     "png": "image/png",
 }
 FILE_MEDIA_TYPES = [media_type for name, media_type in MEDIA_TYPES.items() if name != "json"]
-STATUS_NUMBERS = "0 ok, 1 degraded, 2 out of range, 3 no data"
+TABLE_MEDIA_TYPES = [MEDIA_TYPES[name] for name in TABLE_WRITERS if name != "json"]
 
 Number = float | None  # null where there is no fluid, or no value
 
@@ -37,8 +39,20 @@ class FieldReply(BaseModel):
     x: list[float]
     y: list[float]
     length_unit: str
+    y_unit: str
     y_down: bool
+    model_digest: str
+    quantity_units: dict[str, str] = Field(description="Of single numbers, such as t and the outputs")
     field: list[list[list[Number]]] = Field(description="By layer, y and x")
+
+
+class TableReply(BaseModel, extra="allow"):
+    """Each coordinate and variable under its name, as nested lists."""
+
+    units: dict[str, str] = Field(description="By name, where it is known")
+    frames: int = Field(description="Those that were used")
+    untrusted_frames: int = Field(description="Those left out, since they were out of range or had no data")
+    model_digest: str
 
 
 def binary_replies(*media_types: str) -> dict[int | str, dict[str, Any]]:
@@ -70,7 +84,23 @@ def _rank(accepted: str) -> tuple[float, int]:
 
 def field_response(stack: LayerStack, format_name: str, file_stem: str) -> Response:
     """`stack` as a file, with headers that say which frame it is. This may block."""
-    headers = {f"X-Flumecast-{name.title()}": str(value) for name, value in stack.headline().items()}
+    return _file_response(WRITERS[format_name](stack), stack.headline(), format_name, file_stem)
+
+
+def table_response(table: Labelled, format_name: str, file_stem: str) -> Response:
+    """The same for a table."""
+    headline = {name: table.facts[name] for name in HEADLINE if name in table.facts}
+    return _file_response(TABLE_WRITERS[format_name](table), headline, format_name, file_stem)
+
+
+def headline_headers(headline: Mapping[str, Any]) -> dict[str, str]:
+    """For a format that cannot hold these itself. A unit is the user's text, so it is escaped as in a URL."""
+    names = {name: name.title().replace("_", "-") for name in headline}
+    return {f"X-Flumecast-{names[name]}": quote(str(value), safe="/+") for name, value in headline.items()}
+
+
+def _file_response(content: bytes, headline: Mapping[str, Any], format_name: str, file_stem: str) -> Response:
+    headers = headline_headers(headline)
     headers["Content-Disposition"] = f"inline; filename*=UTF-8''{quote(file_stem, safe='')}.{format_name}"
     headers["Vary"] = "Accept"
-    return Response(WRITERS[format_name](stack), headers=headers, media_type=MEDIA_TYPES[format_name])
+    return Response(content, headers=headers, media_type=MEDIA_TYPES[format_name])

@@ -8,6 +8,7 @@ from functools import partial
 
 from redis.exceptions import RedisError
 
+from flumecast.analysis.markers import Marker
 from flumecast.model import Model
 from flumecast.server.errors import DELETED, Elsewhere
 from flumecast.server.replicas.layout import (
@@ -57,6 +58,9 @@ class Mirror(Run):
         with suppress(RedisError):
             await self._look_at_listing()
         return self._listing.model_copy(update={"live": self.live, "fault": self.fault})
+
+    async def markers(self) -> list[Marker]:
+        return await self._owners.markers(self._listing)
 
     def recall(self) -> Recall:
         return partial(self._owners.frames, self._listing)

@@ -11,6 +11,7 @@ import numpy as np
 from starlette.requests import Request
 from starlette.responses import Response
 
+from flumecast.analysis.markers import Marker, MarkerList
 from flumecast.client.rest import download_model, http_options
 from flumecast.errors import FlumecastError
 from flumecast.server import pools
@@ -45,6 +46,13 @@ class Owners:
             return None
         with np.load(io.BytesIO(reply.content)) as arrays:
             return Batch.from_arrays(arrays)
+
+    async def markers(self, run: RunInfo) -> list[Marker]:
+        """Earliest first."""
+        with _reaching(run.owner):
+            reply = await self._http.get(f"{run.owner}/v1/runs/{run.name}/markers", headers={_FORWARDED: "1"})
+            reply.raise_for_status()
+        return MarkerList.model_validate_json(reply.content).markers
 
     async def fetch_model(self, run: RunInfo, data: Path) -> None:
         """Pin the run's model in this server's `data` folder."""

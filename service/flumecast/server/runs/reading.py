@@ -8,18 +8,21 @@ from flumecast.server import pools
 from flumecast.server.errors import Refusal
 from flumecast.server.runs.run import Recall, Run
 from flumecast.store.batch import Batch
-from flumecast.store.interval import Interval, Thinning
+from flumecast.store.interval import Interval
 from flumecast.wire import MAX_SEQ
 
 FRAMES_A_STEP = 1024  # worked on at once for a query, between which other queries get their turn
 FRAMES_A_RECALL = 512  # recomputed at once for a socket that has fallen behind, and held until it has taken them
 
 
-async def interval_seqs(run: Run, interval: Interval) -> tuple[int, int]:
-    """The first and last seq of `interval`. Last < first if it holds no frame."""
-    near_start = None if interval.start is None else await run.near(interval.start)
-    near_end = None if interval.end is None else await run.near(interval.end)
-    return interval.seqs(run.last_seq, near_start, near_end)
+async def interval_ranges(run: Run, interval: Interval) -> list[tuple[int, int]]:
+    """The first and last seq of each part of `interval`. Last < first where one holds no frame."""
+    ranges = []
+    for part in interval.parts(await run.markers() if interval.marker else []):
+        near_start = None if part.start is None else await run.near(part.start)
+        near_end = None if part.end is None else await run.near(part.end)
+        ranges.append(part.seqs(run.last_seq, near_start, near_end))
+    return ranges
 
 
 async def nearest_seq(run: Run, t: float) -> int:
@@ -44,10 +47,9 @@ async def most_frames(run: Run, first: int, last: int) -> int:
     return on_disk + unwritten
 
 
-async def batches(run: Run, first: int, last: int, every: int = 1) -> AsyncIterator[Batch]:
-    """The frames from `first` to `last`, or every so many of them."""
+async def batches(run: Run, first: int, last: int) -> AsyncIterator[Batch]:
+    """The frames from `first` to `last`."""
     recall: Recall | None = None
-    thinning = Thinning(every)
     while first <= last:
         batch = run.recent(first, min(FRAMES_A_STEP, last - first + 1))
         if batch is None:
@@ -56,9 +58,7 @@ async def batches(run: Run, first: int, last: int, every: int = 1) -> AsyncItera
         if batch is None or batch.first > last:
             return
         batch = batch.until(last)
-        rows = thinning.rows(len(batch))
-        if rows.start < len(batch):
-            yield batch[rows]
+        yield batch
         first = batch.last + 1
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from flumecast.analysis.markers import Marker
 from flumecast.model import Event, Model
 from flumecast.server import pools
 from flumecast.server.errors import Refusal
@@ -72,6 +73,10 @@ class Run(ABC):
     @abstractmethod
     async def info(self) -> RunInfo:
         """Its summary, as of now."""
+
+    async def markers(self) -> list[Marker]:
+        """Earliest first."""
+        return await pools.query(self.record.markers)
 
     @abstractmethod
     def recall(self) -> Recall:

@@ -17,6 +17,7 @@ export function address(path, query = {}) {
 
 export async function request(path, query, options = {}) {
   const headers = token() ? { Authorization: `Bearer ${token()}` } : {};
+  if (options.body) headers["Content-Type"] = "application/json";
   const signal = AbortSignal.timeout(20_000);
   const response = await fetch(address(path, query), { headers, signal, cache: "no-store", ...options }).catch(() => {
     throw new Unreachable("the server cannot be reached");

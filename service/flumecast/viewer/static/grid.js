@@ -34,7 +34,9 @@ class Axis {
 }
 
 export class Grid {
-  constructor(x, y, yDown) {
+  /** `slopeFactors` bring derivatives along x and y into the unit of vorticity. */
+  constructor(x, y, yDown, slopeFactors = [1, 1]) {
+    this.slopeFactors = slopeFactors;
     this.x = new Axis(x, y[1] - y[0] || 1);
     this.y = new Axis(y, x[1] - x[0] || 1);
     this.yDown = yDown;
@@ -75,19 +77,30 @@ export class Grid {
     });
   }
 
-  /** As the server's: positive anticlockwise in the picture, one-sided beside a solid or an edge. */
+  /** As the server's: positive anticlockwise in the picture. */
   vorticity(u, v) {
-    const curl = new Float32Array(this.cells);
-    const sign = this.yDown ? -1 : 1;
-    for (let row = 0, cell = 0; row < this.rows; row++) {
-      for (let column = 0; column < this.columns; column++, cell++) {
-        curl[cell] = sign * (slope(v, cell, 1, this.x.nodes, column) - slope(u, cell, this.columns, this.y.nodes, row));
-      }
-    }
-    return curl;
+    const [uy, vx] = [this.#alongY(u), this.#alongX(v)];
+    return vx.map((_, i) => (this.yDown ? uy[i] - vx[i] : vx[i] - uy[i]));
+  }
+
+  /** As the server's: the imaginary part of the eigenvalues of the velocity gradient. */
+  swirl(u, v) {
+    const [ux, uy, vx, vy] = [this.#alongX(u), this.#alongY(u), this.#alongX(v), this.#alongY(v)];
+    return ux.map((_, i) => Math.sqrt(Math.max(-((ux[i] - vy[i]) ** 2) / 4 - uy[i] * vx[i], 0)));
+  }
+
+  #alongX(values) {
+    const { columns, x, slopeFactors } = this;
+    return values.map((_, cell) => slopeFactors[0] * slope(values, cell, 1, x.nodes, cell % columns));
+  }
+
+  #alongY(values) {
+    const { columns, y, slopeFactors } = this;
+    return values.map((_, cell) => slopeFactors[1] * slope(values, cell, columns, y.nodes, Math.floor(cell / columns)));
   }
 }
 
+/** One-sided beside a solid or an edge. */
 function slope(values, cell, stride, nodes, index) {
   const back = index > 0 ? nodes[index] - nodes[index - 1] : NaN;
   const on = index + 1 < nodes.length ? nodes[index + 1] - nodes[index] : NaN;

@@ -18,10 +18,11 @@ export class History {
     Object.assign(this, { span, fetchRows, onChange });
   }
 
+  /** `values` are the frame's own, if it carries them. */
   follow({ seq, t }, values) {
     this.#newest = seq;
     this.#keep(this.#rows);
-    if (this.#rows.at(-1)?.seq !== seq) this.#rows.push({ seq, t, values });
+    if (values && this.#rows.at(-1)?.seq !== seq) this.#rows.push({ seq, t, values });
     this.#read();
   }
 

@@ -1,6 +1,7 @@
 // The quantities that can be drawn. Their colour limits come from the training flow, so they hold still.
 
 import { rounded } from "./dom.js";
+import { vorticityUnit } from "./units.js";
 
 /** The length of the vector whose components are `fields`, at each point. */
 export function magnitude(fields) {
@@ -53,7 +54,7 @@ export function fitted(layer, values) {
 /** Each layer has `values(frame)`, and `limits` unless they must be fitted to a frame. */
 export function listLayers(scene) {
   const { components, conditions, grid, velocity } = scene;
-  const { units, length_unit } = scene.model.grid;
+  const { units } = scene.model.grid;
   const most = (measure) => Math.max(...conditions.map(measure));
   const top = (middle, spread) => quantile(plus(middle, 2, spread), 0.99);
 
@@ -109,20 +110,21 @@ export function listLayers(scene) {
   const shear = ({ mean, rms }) =>
     Math.max(
       quantile(grid.vorticity(...velocity(mean)).map(Math.abs), 0.99),
-      quantile(magnitude(velocity(rms)), 0.9) / (2.5 * grid.x.step),
+      (grid.slopeFactors[0] * quantile(magnitude(velocity(rms)), 0.9)) / (2.5 * grid.x.step),
     );
   const vorticity = {
     name: "vorticity",
-    unit: vorticityUnit(unit, length_unit),
+    unit: vorticityUnit(scene.model.grid),
     signed: true,
     values: (frame) => grid.vorticity(...velocity(frame.fields)),
     limits: tidy(0, most(shear), true),
   };
-  return [speed, ...totals, vorticity, ...fluctuations, uncertainty];
-}
-
-function vorticityUnit(velocity, length) {
-  if (!velocity || !length) return "";
-  if (velocity.startsWith(`${length}/`)) return `1${velocity.slice(length.length)}`;
-  return velocity.includes("/") ? `${velocity} per ${length}` : `${velocity}/${length}`;
+  const swirl = {
+    name: "swirl",
+    unit: vorticity.unit,
+    signed: false,
+    values: (frame) => grid.swirl(...velocity(frame.fields)),
+    limits: tidy(0, most(shear) / 2, false), // a vortex without shear swirls at half its vorticity
+  };
+  return [speed, ...totals, vorticity, swirl, ...fluctuations, uncertainty];
 }

@@ -45,7 +45,7 @@ export class Panel {
       "figure",
       {},
       element("figcaption", {}, this.title, this.note, this.readout),
-      part("y-label", labelled("y", unit)),
+      part("y-label", labelled("y", scene.yUnit)),
       part("ticks y", ...scale(ticks(grid.y.low, grid.y.high, aspect > 3 ? 3 : 6), (y) => grid.down(y), "top")),
       this.plot,
       part("ticks x", ...scale(ticks(grid.x.low, grid.x.high, aspect < 0.8 ? 4 : 8), (x) => grid.across(x), "left")),

@@ -78,7 +78,8 @@ export class Points {
     this.#spectra.push(density);
     const onclick = () => this.#set(view.points.filter((point) => point !== place));
     const remove = element("button", { ariaLabel: `Remove virtual probe ${name}`, onclick }, "×");
-    const where = element("span", {}, `${coordinates(place)} ${model.grid.length_unit}`);
+    const unit = [...new Set([model.grid.length_unit, this.scene.yUnit])].join(", ");
+    const where = element("span", {}, `${coordinates(place)} ${unit}`);
     return element(
       "li",
       {},
@@ -90,7 +91,7 @@ export class Points {
         {},
         `${labelled(components.join(", "), model.grid.units[0])} against ${labelled("t", timeUnit)}`,
       ),
-      element("small", {}, `power density against ${labelled("f", frequencyUnit(timeUnit))}`),
+      element("small", {}, `resolved power density against ${labelled("f", frequencyUnit(timeUnit))}`),
     );
   }
 }

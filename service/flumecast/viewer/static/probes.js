@@ -1,4 +1,4 @@
-// The real probes: each one's health, readings and scrolling trace.
+// The real probes and the known inputs: each one's health, readings and scrolling trace.
 
 import { getJson, runPath } from "./api.js";
 import { Chart } from "./chart.js";
@@ -34,9 +34,11 @@ export class Probes {
       const [health, readings] = [element("small"), element("span", { className: "readings" })];
       const name = element("span", { className: "name", title: probe.name }, element("b", {}, probe.name), health);
       const node = element("li", {}, switches[index] ?? "", element("i"), name, chart.node, readings);
+      if (probe.isInput) node.dataset.input = "";
       return { probe, chart, health, readings, node };
     });
     $("#probes ul").replaceChildren(...this.rows.map(({ node }) => node));
+    write($("#probes h2"), scene.probes.some(({ isInput }) => isInput) ? "Probes and inputs" : "Probes");
     $("#legend").replaceChildren(
       ...quantities.map((name) => {
         const key = element("span", {}, name);
@@ -66,7 +68,7 @@ export class Probes {
     const reading = (i) => quantity(this.#frame.values[i], this.scene.model.channels[i].unit);
     this.rows.forEach(({ probe, health, readings, node }, index) => {
       if (node.dataset.health !== healths[index]) node.dataset.health = healths[index];
-      write(health, healths[index]);
+      write(health, probe.isInput && healths[index] === "ok" ? "input" : healths[index]);
       if (this.rows[index].chart.visible) write(readings, probe.channels.map(reading).join("\n"));
     });
   }

@@ -2,6 +2,7 @@
 
 import { getJson } from "./api.js";
 import { Grid } from "./grid.js";
+import { slopeFactors, yUnit } from "./units.js";
 
 const MOST_POINTS_DRAWN = 150_000; // larger grids are thinned, to keep up the frame rate
 
@@ -29,19 +30,21 @@ export async function loadScene(nameOrDigest) {
     components,
     conditions,
     stride,
-    grid: new Grid(thinned(x), thinned(y), y_down),
+    grid: new Grid(thinned(x), thinned(y), y_down, slopeFactors(model.grid)),
     probes: groupProbes(model.channels),
     /** Picks u, v and any w from a frame's fields; null if the field is no velocity. */
     velocity:
       velocity[0] < 0 || velocity[1] < 0 ? null : (fields) => velocity.filter((i) => i >= 0).map((i) => fields[i]),
+    yUnit: yUnit(model.grid),
     timeUnit: model.time_unit ?? "frames",
   };
 }
 
 function groupProbes(channels) {
   const probes = new Map();
-  channels.forEach(({ probe, x, y }, index) => {
-    if (!probes.has(probe)) probes.set(probe, { name: probe, x, y, channels: [] });
+  channels.forEach(({ probe, component, ahead, x, y }, index) => {
+    if (ahead) return; // what is planned for an input
+    if (!probes.has(probe)) probes.set(probe, { name: probe, x, y, isInput: component === "input", channels: [] });
     probes.get(probe).channels.push(index);
   });
   return [...probes.values()];

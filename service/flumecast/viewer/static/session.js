@@ -3,6 +3,8 @@
 import { addTruth } from "./demo.js";
 import { $, count, offer } from "./dom.js";
 import { SPANS, update, view } from "./link.js";
+import { offerMarking } from "./markers.js";
+import { Outputs } from "./outputs.js";
 import { Player } from "./player.js";
 import { Points } from "./points.js";
 import { Probes } from "./probes.js";
@@ -22,6 +24,7 @@ export function openRun(run, scene, switches) {
   });
   const probes = new Probes(run, scene, span, switches);
   const points = new Points(run, scene, span, (marked) => stage.panels.forEach((panel) => panel.showPoints(marked)));
+  const outputs = new Outputs(run, scene, span);
   const traces = [probes, points];
   let frames = 0;
   let topRate = scene.model.time_unit === "s" ? run.rate : 0; // samples a second
@@ -42,13 +45,14 @@ export function openRun(run, scene, switches) {
     showStatus(player);
     transport.report();
     probes.report();
+    outputs.report(["live", "replay"].includes(player.state));
   }
 
   function onFrame(frame) {
     const healths = probes.healths(frame);
     stage.show(frame);
     for (const panel of stage.panels) panel.showHealth(healths);
-    for (const trace of traces) trace.follow(frame);
+    for (const trace of [...traces, outputs]) trace.follow(frame);
     // At speed the two sets of traces take turns, to leave the field its frame rate.
     const fast = player.mode === "live" && topRate > 20;
     for (const trace of fast ? [traces[frames++ % 2]] : traces) trace.draw();
@@ -58,17 +62,18 @@ export function openRun(run, scene, switches) {
   const complete = switches && ((frame) => addTruth(frame, scene));
   const player = new Player(run, scene, { layers: () => stage.wanted(), complete, onFrame });
   const transport = new Transport(player, stage);
+  offerMarking(player);
   const timer = setInterval(report, REPORT_MS);
   report();
   $("#span").onchange = ({ target }) => {
     update({ span: Number(target.value) });
-    if (player.frame) for (const trace of traces) trace.follow(player.frame);
+    if (player.frame) for (const trace of [...traces, outputs]) trace.follow(player.frame);
   };
   return {
     player,
     close() {
       clearInterval(timer);
-      for (const part of [player, transport, stage, ...traces]) part.close();
+      for (const part of [player, transport, stage, outputs, ...traces]) part.close();
     },
   };
 }

@@ -26,8 +26,8 @@ export class Transport {
       onpointercancel: () => (this.#dragging = false),
     });
     document.onkeydown = (event) => {
-      const taken =
-        event.key === " " ? "button, select, input:not([type=range], [type=radio])" : "select, [type=number], dialog *";
+      const typing = "select, [type=number], [type=text], dialog *";
+      const taken = event.key === " " ? "button, select, input:not([type=range], [type=radio])" : typing;
       const button = KEYS[event.key.toLowerCase()];
       if (!button || event.ctrlKey || event.metaKey || event.altKey || event.target.matches(taken)) return;
       event.preventDefault();
@@ -39,7 +39,7 @@ export class Transport {
     const { frame, run, mode, state, scene, lastTime } = this.player;
     write($("#play"), state === "stopped" ? "Replay" : mode === "paused" ? "Play" : "Pause");
     $("#live").ariaPressed = mode === "live";
-    $("#download").disabled = $("#scrub").disabled = !frame;
+    $("#download").disabled = $("#mark").disabled = $("#scrub").disabled = !frame;
     if (!frame) return write($("#clock"), "");
     const decimals = Math.max(0, Math.min(Math.ceil(Math.log10(run.rate)), 9));
     const time = `${frame.t.toFixed(decimals)} ${scene.timeUnit}`;

@@ -2,6 +2,7 @@
 
 import { address, token } from "./api.js";
 import { $, element, labelled, rounded, write } from "./dom.js";
+import { yUnit } from "./units.js";
 
 const quoted = (word) => (/^[\w.:/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
@@ -18,8 +19,8 @@ export function showWelcome(model, run) {
   write($("#replay-command"), `flumecast feed FILE ${options}`);
   $("#token-hint").hidden = !token();
   const place = (at) => (at === null ? "–" : String(rounded(at, 5)));
-  const length = model.grid.length_unit;
-  $("#welcome thead").replaceChildren(row("th", ["Channel", "Measures", labelled("x", length), labelled("y", length)]));
+  const axes = [labelled("x", model.grid.length_unit), labelled("y", yUnit(model.grid))];
+  $("#welcome thead").replaceChildren(row("th", ["Channel", "Measures", ...axes]));
   $("#welcome tbody").replaceChildren(
     ...model.channels.map(({ name, component, unit, angle, x, y }) =>
       row("td", [name, labelled(component, unit) + (angle === null ? "" : ` at ${angle}°`), place(x), place(y)]),

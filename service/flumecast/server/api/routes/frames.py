@@ -9,9 +9,10 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, model_validator
 
 from flumecast.analysis.formats import FormatName
-from flumecast.analysis.views import Cut, FieldView, LayerStack
+from flumecast.analysis.markers import MarkerName, named
+from flumecast.analysis.views import Cut, FieldView
 from flumecast.arrays import Floats
-from flumecast.model import Health, Model, Status
+from flumecast.model import Health
 from flumecast.server import pools
 from flumecast.server.api.parameters import TheRun
 from flumecast.server.api.replies import (
@@ -24,7 +25,7 @@ from flumecast.server.api.replies import (
     field_response,
 )
 from flumecast.server.errors import Refusal
-from flumecast.server.runs.reading import FRAMES_A_STEP, batches, interval_seqs, nearest_seq
+from flumecast.server.runs.reading import FRAMES_A_STEP, batches, interval_ranges, nearest_seq
 from flumecast.server.runs.run import Run
 from flumecast.store.batch import Batch
 from flumecast.store.interval import Interval
@@ -41,12 +42,15 @@ class SnapshotQuery(Cut):
 
     seq: Seq | None = None
     t: float | None = Field(None, description="The frame nearest to this time")
+    marker: MarkerName | None = Field(None, description="The frame nearest to the start of the first of this name")
     format: FormatName | Literal["frame"] | None = Field(None, description="`frame` is the sockets' binary frame")
 
     @model_validator(mode="after")
     def _not_both(self) -> Self:
         if self.seq is not None and self.t is not None:
             raise ValueError("give seq or t, not both")
+        if self.marker and (self.seq, self.t) != (None, None):
+            raise ValueError("give a marker, or seq or t, not both")
         return self
 
 
@@ -57,13 +61,13 @@ class FramesQuery(Interval):
 
 
 class SnapshotReply(FieldReply):
-    """One field, with its frame's header."""
+    """One field, with its frame's header. Each output is there under its name, with `NAME_uncertainty`."""
 
     seq: int
     t: float
     status: str
     condition: str
-    misfit: Number
+    misfit: Number = Field(description="Null in a frame with no data")
     uncertainty: Number
     scale: Number
     history: Number
@@ -82,7 +86,7 @@ async def snapshot(request: Request, run: TheRun, query: Annotated[SnapshotQuery
         values = view.cut(field, frame.estimates)
         if format_name == "frame":
             return Response(frame.headers().tobytes() + values.tobytes(), media_type=OCTETS)
-        stack = LayerStack(view.grid, values, _facts(run.model, frame))
+        stack = view.stack(values, frame.estimates, **_of_sample(frame))
         return field_response(stack, format_name, f"{run.name}-{frame.first}")
 
     if frame.last != run.last_seq:
@@ -96,8 +100,7 @@ async def snapshot(request: Request, run: TheRun, query: Annotated[SnapshotQuery
 @router.get("/frames", response_class=Response, responses={**binary_replies(OCTETS), 204: {}})
 async def frames(run: TheRun, query: Annotated[FramesQuery, Query()]) -> Response:
     """The first `limit` frames of the interval as coefficients, in an npz file. 204 if there are none."""
-    first, last = await interval_seqs(run, query)
-    batch = await anext(batches(run, first, last), None)
+    batch = await _first_batch(run, query)
     if batch is None:
         return Response(status_code=HTTPStatus.NO_CONTENT)
     file = io.BytesIO()
@@ -105,26 +108,24 @@ async def frames(run: TheRun, query: Annotated[FramesQuery, Query()]) -> Respons
     return Response(file.getvalue(), media_type=OCTETS)
 
 
+async def _first_batch(run: Run, interval: Interval) -> Batch | None:
+    for first, last in await interval_ranges(run, interval):
+        if batch := await anext(batches(run, first, last), None):
+            return batch
+    return None
+
+
 async def _wanted_seq(run: Run, query: SnapshotQuery) -> int:
     if run.last_seq < 0:
         raise Refusal("not_found", f"Run {run.name!r} has no frames yet.")
+    if query.marker:
+        return await nearest_seq(run, named(query.marker, await run.markers())[0].start)
     if query.t is not None:
         return await nearest_seq(run, query.t)
     return run.last_seq if query.seq is None else query.seq
 
 
-def _facts(model: Model, frame: Batch) -> dict[str, Any]:
-    """What `SnapshotReply` adds to a field."""
-    estimates = frame.estimates
-    return {
-        "seq": frame.first,
-        "t": float(estimates.t[0]),
-        "status": Status(int(estimates.status[0])).name.lower(),
-        "condition": model.conditions[estimates.condition[0]],
-        "misfit": float(estimates.misfit[0]),
-        "uncertainty": float(estimates.uncertainty[0]),
-        "scale": float(estimates.scale[0]),
-        "history": float(estimates.history[0]),
-        "values": frame.samples["values"][0],
-        "health": [_HEALTH_NAMES[health] for health in estimates.health[0].tolist()],
-    }
+def _of_sample(frame: Batch) -> dict[str, Any]:
+    """What only a frame of a run has."""
+    health = [_HEALTH_NAMES[health] for health in frame.estimates.health[0].tolist()]
+    return {"seq": frame.first, "values": frame.samples["values"][0], "health": health}

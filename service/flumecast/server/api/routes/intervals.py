@@ -1,41 +1,40 @@
-"""REST: an interval of a run, as raw samples, virtual probes or statistics."""
+"""REST: an interval of a run, as raw samples, or as virtual probes and outputs along time or frequency."""
 
 from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from numpy.typing import NDArray
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveFloat
 
-from flumecast.analysis.cropping import Crop, CroppedGrid, parse_places
+from flumecast.analysis.formats import TABLE_WRITERS, TableFormatName
 from flumecast.analysis.formats.text import json_object
-from flumecast.analysis.moments import Moments
-from flumecast.analysis.views import LayerStack
-from flumecast.errors import FlumecastError
+from flumecast.analysis.labelled import STATUS_NUMBERS, Labelled
+from flumecast.analysis.sequence.selection import Selection
+from flumecast.analysis.sequence.signals import Signals
+from flumecast.analysis.sequence.thinning import Thinning
+from flumecast.analysis.series import series
+from flumecast.analysis.spectra.spectrum import spectrum
+from flumecast.model.output import UNCERTAINTY
 from flumecast.server import pools
-from flumecast.server.api.limits import limit_frames, limit_numbers
-from flumecast.server.api.parameters import FormatQuery, Points, TheRun
+from flumecast.server.api.limits import MOST_POINTS, limit_numbers, limit_traced
+from flumecast.server.api.parameters import Points, TheRun, served
 from flumecast.server.api.replies import (
-    FILE_MEDIA_TYPES,
     MEDIA_TYPES,
-    STATUS_NUMBERS,
-    FieldReply,
+    TABLE_MEDIA_TYPES,
     Number,
+    TableReply,
     binary_replies,
     choose_format,
-    field_response,
+    table_response,
 )
-from flumecast.server.errors import Refusal
-from flumecast.server.runs.reading import FRAMES_A_STEP, batches, interval_seqs, most_frames
-from flumecast.server.runs.run import Run
-from flumecast.store.interval import Interval, Thinning
-from flumecast.wire import MAX_SEQ
+from flumecast.server.runs.reading import FRAMES_A_STEP, interval_ranges
+from flumecast.store.interval import Interval
+from flumecast.wire import MAX_SEQ, sample_dtype
 
 router = APIRouter(prefix="/v1/runs/{run}", tags=["frames"])
 
 SAMPLES_A_STEP = 8 * FRAMES_A_STEP  # read at once; more than frames, since they need no estimating
-
-Columns = dict[str, list[NDArray[Any]]]  # by name, each in pieces that follow each other in time
+THIN_IT = "Ask for a shorter interval, or thin it with `every`."
 
 
 class ThinnedQuery(Interval):
@@ -44,16 +43,23 @@ class ThinnedQuery(Interval):
     every: int = Field(1, ge=1, le=MAX_SEQ, description="Keep every Nth")
 
 
-class SeriesQuery(ThinnedQuery):
-    """Where the virtual probes are, and when they are read."""
+class SignalQuery(Interval):
+    """Where the virtual probes are, and what they read."""
 
-    point: Points
+    point: Points = []  # noqa: RUF012
+    layers: str | None = Field(None, max_length=200, description="As for a snapshot; by default the components")
+    format: TableFormatName | None = Field(None, description="By default, as the Accept header asks, or else JSON")
 
 
-class StatisticsQuery(Interval, Crop, FormatQuery):
-    """Which statistics are wanted, where, and of which interval."""
+class SeriesQuery(SignalQuery, ThinnedQuery):
+    """Without a point it gives the outputs alone."""
 
-    layers: str | None = Field(None, max_length=500, description="Such as `mean_u,rms_u,stress_uv`; all by default")
+
+class SpectrumQuery(SignalQuery):
+    """Without a point or a signal it is of every output."""
+
+    signal: list[str] = Field([], max_length=MOST_POINTS, description="An output or a channel; repeat it for more")
+    resolution: PositiveFloat | None = Field(None, description="The spacing of the frequencies")
 
 
 class SamplesReply(BaseModel):
@@ -66,99 +72,90 @@ class SamplesReply(BaseModel):
 
 
 class SeriesReply(BaseModel):
-    """What virtual probes read."""
+    """What virtual probes read, and the outputs."""
 
-    components: list[str]
+    components: list[str] = Field(description="The layers")
     x: list[float]
     y: list[float]
     seq: list[int]
     t: list[float]
     status: list[int] = Field(description=STATUS_NUMBERS)
-    values: list[list[list[Number]]] = Field(description="By frame, component and point")
-
-
-class StatisticsReply(FieldReply):
-    """One layer a statistic."""
-
-    frames: int
-    untrusted_frames: int = Field(description="Those among them that were out of range, or had no data")
+    values: list[list[list[Number]]] = Field(description="By frame, layer and point")
+    outputs: list[str]
+    output_values: list[list[Number]] = Field(description="By frame and output")
+    output_uncertainty: list[list[Number]] = Field(description="The standard deviations of their errors")
+    units: dict[str, str] = Field(description="Of t, x, y, each layer and each output, where it is known")
+    model_digest: str
 
 
 @router.get("/samples", response_model=SamplesReply)
 async def samples(run: TheRun, query: Annotated[ThinnedQuery, Query()]) -> Response:
     """The raw samples on disk, before any calibration."""
     record = run.record
-    first, last = await interval_seqs(run, query)
     channels = [channel.name for channel in run.model.channels]
-    await _limit_rows(run, first, last, every=query.every, numbers_a_row=len(channels) + 2)  # with seq and t
+    source = await served(run, query)
+    limit_numbers(await source.most_frames() // query.every * (len(channels) + 2), THIN_IT)  # with seq and t
 
-    columns: Columns = {"seq": [], "t": [], "values": []}
+    kept = [np.empty(0, sample_dtype(len(channels)))]
     thinning = Thinning(query.every)
-    while len(step := await pools.query(record.samples, first, last, SAMPLES_A_STEP)):
-        kept = step[thinning.rows(len(step))]
-        _append(columns, seq=kept["seq"], t=kept["t"], values=kept["values"])
-        first = int(step["seq"][-1]) + 1
-    return await pools.query(_table_response, {"channels": channels}, columns)
+    for first, last in await interval_ranges(run, query):
+        while len(step := await pools.query(record.samples, first, last, SAMPLES_A_STEP)):
+            kept.append(step[thinning.rows(len(step))].copy())  # a view would keep all that was thinned out
+            first = int(step["seq"][-1]) + 1
+
+    def respond() -> Response:
+        columns = {name: np.concatenate([piece[name] for piece in kept]) for name in ("seq", "t", "values")}
+        return Response(json_object({"channels": channels} | columns), media_type=MEDIA_TYPES["json"])
+
+    return await pools.query(respond)
 
 
-@router.get("/series", response_model=SeriesReply)
-async def series(run: TheRun, query: Annotated[SeriesQuery, Query()]) -> Response:
-    """Virtual probes: every component at each point, over time."""
-    model = run.model
-    first, last = await interval_seqs(run, query)
-    places = parse_places(model.grid, query.point)
-    n_values = len(model.components) * len(places)
-    await _limit_rows(run, first, last, every=query.every, numbers_a_row=n_values + 3)  # with seq, t and status
+@router.get("/series", response_model=SeriesReply, responses=binary_replies(*TABLE_MEDIA_TYPES))
+async def get_series(request: Request, run: TheRun, query: Annotated[SeriesQuery, Query()]) -> Response:
+    """Virtual probes at each point, and every output, over time."""
+    format_name = choose_format(request, query.format, TABLE_WRITERS)
+    signals = Signals(run.model, query.point, query.layers)
+    source = await served(run, query)
+    numbers_a_row = len(signals) + 2 * len(run.model.outputs) + 3  # with seq, t and status
+    limit_numbers(await source.most_frames() // query.every * numbers_a_row, THIN_IT)
 
-    columns: Columns = {"seq": [], "t": [], "status": [], "values": []}
-    async for batch in batches(run, first, last, query.every):
-        values = await pools.query(model.runtime.decode_places, batch.estimates, places)
-        _append(columns, seq=batch.samples["seq"], t=batch.estimates.t, status=batch.estimates.status, values=values)
-    x, y = places.T
-    return await pools.query(_table_response, {"components": model.components, "x": x, "y": y}, columns)
+    def respond(selection: Selection) -> Response:
+        table = series(selection, signals, query.every)
+        if format_name == "json":
+            return Response(json_object(_series_reply(table, signals)), media_type=MEDIA_TYPES["json"])
+        return table_response(table, format_name, f"{run.name}-series")
 
-
-@router.get("/statistics", response_model=StatisticsReply, responses=binary_replies(*FILE_MEDIA_TYPES))
-async def statistics(request: Request, run: TheRun, query: Annotated[StatisticsQuery, Query()]) -> Response:
-    """Mean, r.m.s. fluctuation and Reynolds stress of the reconstruction. Each frame counts equally."""
-    format_name = choose_format(request, query.format)
-    cropped = CroppedGrid(run.model.grid, query)
-    first, last = await interval_seqs(run, query)
-    limit_frames(await most_frames(run, first, last))
-
-    moments = Moments(run.model)
-    async for batch in batches(run, first, last):
-        await pools.query(moments.add, batch.estimates)
-    if not moments.frames:
-        raise Refusal("not_found", f"Run {run.name!r} has no frames in that interval.")
-    stack = await pools.query(_statistics_stack, moments, cropped, query.layers)
-    return await pools.query(field_response, stack, format_name, f"{run.name}-statistics")
+    return await source.analyse(respond)
 
 
-def _statistics_stack(moments: Moments, cropped: CroppedGrid, asked: str | None) -> LayerStack:
-    offered = moments.layers()
-    names = asked.split(",") if asked else list(offered)
-    if unknown := set(names) - offered.keys():
-        raise FlumecastError(f"There is no layer {min(unknown)!r}; there are {', '.join(offered)}.")
-    layers = {name: offered[name] for name in names}
-    return LayerStack(
-        grid=cropped.holding({name: layer.unit for name, layer in layers.items()}),
-        values=cropped.stack([layer.values for layer in layers.values()]),
-        facts={"frames": moments.frames, "untrusted_frames": moments.untrusted_frames},
-    )
+@router.get("/spectrum", response_model=TableReply, responses=binary_replies(*TABLE_MEDIA_TYPES), tags=["analysis"])
+async def get_spectrum(request: Request, run: TheRun, query: Annotated[SpectrumQuery, Query()]) -> Response:
+    """Power densities, as `v[frequency][point]`, with `v_resolved`, `v_peak`, `v_coherence` and its band."""
+    format_name = choose_format(request, query.format, TABLE_WRITERS)
+    signals = Signals(run.model, query.point, query.layers, query.signal)
+    source = await served(run, query)
+    limit_traced(await source.most_frames() * len(signals))
+
+    def respond(selection: Selection) -> Response:
+        return table_response(spectrum(selection, signals, query.resolution), format_name, f"{run.name}-spectrum")
+
+    return await source.analyse(respond)
 
 
-async def _limit_rows(run: Run, first: int, last: int, *, every: int, numbers_a_row: int) -> None:
-    n_frames = await most_frames(run, first, last)
-    limit_frames(n_frames)
-    limit_numbers(n_frames // every * numbers_a_row, "Ask for a shorter interval, or thin it with `every`.")
+def _series_reply(table: Labelled, signals: Signals) -> dict[str, Any]:
+    arrays = {name: variable.values for name, variable in table.everything().items()}
+    n_frames = len(arrays["t"])
 
+    def stacked(names: list[str]) -> Any:
+        return np.stack([arrays[name] for name in names], 1) if names else np.empty((n_frames, 0))
 
-def _append(columns: Columns, **pieces: NDArray[Any]) -> None:
-    for name, piece in pieces.items():
-        columns[name].append(piece.copy())  # a view would keep all that was thinned out in memory
-
-
-def _table_response(heading: dict[str, Any], columns: Columns) -> Response:
-    joined: dict[str, Any] = {name: np.concatenate(pieces) if pieces else [] for name, pieces in columns.items()}
-    return Response(json_object(heading | joined), media_type=MEDIA_TYPES["json"])
+    return {
+        **table.facts,
+        "components": list(signals.layers),
+        **{name: arrays.get(name, []) for name in (*signals.model.grid.axes, "seq", "t", "status")},
+        "values": stacked(list(signals.layers)),
+        "outputs": list(signals.outputs),
+        "output_values": stacked(list(signals.outputs)),
+        "output_uncertainty": stacked([name + UNCERTAINTY for name in signals.outputs]),
+        "units": table.units(),
+    }

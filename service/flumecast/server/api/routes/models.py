@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from flumecast.model import Channel, Grid, Manifest, Model
+from flumecast.model import Channel, Grid, Manifest, Model, Output
 from flumecast.model.bundle.folder import MANIFEST
 from flumecast.server import pools
 from flumecast.server.api.parameters import TheHub, TheModel
@@ -28,6 +28,7 @@ class ModelInfo(BaseModel):
     method: str
     grid: Grid
     channels: tuple[Channel, ...]
+    outputs: tuple[Output, ...]
     rate: float
     time_unit: str | None
     lead: float
@@ -93,6 +94,7 @@ def _info(model: Model) -> ModelInfo:
         method=model.manifest.method,
         grid=model.grid,
         channels=model.channels,
+        outputs=model.outputs,
         rate=model.rate,
         time_unit=model.time_unit,
         lead=model.manifest.lead,

@@ -9,10 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from flumecast.analysis.formats.npy import npy_array
 from flumecast.analysis.formats.text import json_object
-from flumecast.analysis.views import Cut, FieldView, LayerStack
+from flumecast.analysis.labelled import STATUS_NUMBERS, model_facts, time_unit
+from flumecast.analysis.views import Cut, FieldView, LayerStack, layer_units
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
 from flumecast.model import Calibration, Estimates, Model, Status
+from flumecast.model.geometry.derived import OF_SLOPES
 from flumecast.model.samples.numbers import sample_array
 from flumecast.server import pools
 from flumecast.server.api.limits import MOST_POSTED_SAMPLES, limit_numbers
@@ -20,12 +22,12 @@ from flumecast.server.api.parameters import FormatQuery, TheModel
 from flumecast.server.api.replies import (
     FILE_MEDIA_TYPES,
     MEDIA_TYPES,
-    STATUS_NUMBERS,
     FieldReply,
     Number,
     binary_replies,
     choose_format,
     field_response,
+    headline_headers,
 )
 from flumecast.server.errors import Refusal
 
@@ -69,6 +71,11 @@ class ReconstructionReply(BaseModel):
     """A field for each sample, with how far it can be trusted."""
 
     layers: list[str]
+    units: list[str]
+    length_unit: str
+    y_unit: str
+    time_unit: str
+    model_digest: str
     x: list[float]
     y: list[float]
     t: list[float]
@@ -78,6 +85,10 @@ class ReconstructionReply(BaseModel):
     uncertainty: list[Number]
     history: list[Number]
     health: list[list[int]] = Field(description="0 ok, 1 missing, 2 spike, 3 stuck, 4 disagrees")
+    outputs: list[str]
+    output_units: list[str]
+    output_values: list[list[Number]] = Field(description="By time and output")
+    output_uncertainty: list[list[Number]] = Field(description="The standard deviations of their errors")
     fields: list[list[list[list[Number]]]] = Field(description="By time, layer, y and x")
 
 
@@ -90,8 +101,8 @@ async def mean(request: Request, model: TheModel, query: Annotated[FieldQuery, Q
 @router.get("/fluctuation", response_model=FieldReply, responses=binary_replies(*FILE_MEDIA_TYPES))
 async def fluctuation(request: Request, model: TheModel, query: Annotated[FieldQuery, Query()]) -> Response:
     """The r.m.s. fluctuation of the training frames."""
-    if "vorticity" in (query.layers or "") and "vorticity" not in model.components:
-        raise FlumecastError("The fluctuation of vorticity does not follow from that of the components.")
+    if of_slopes := set(layer_units(model.grid, query.layers)).intersection(OF_SLOPES) - set(model.components):
+        raise FlumecastError(f"The fluctuation of {min(of_slopes)} does not follow from that of the components.")
     return await _one_field(request, model, query, name="fluctuation", field_under=model.runtime.fluctuation)
 
 
@@ -118,7 +129,7 @@ async def reconstruct(
     limit_numbers(n_samples * view.grid.size, "Post fewer samples, or use `box` and `stride`.")
     if n_samples > MOST_POSTED_SAMPLES:
         raise Refusal("too_large", f"There are {n_samples:,} samples; the limit is {MOST_POSTED_SAMPLES:,}.")
-    return await pools.query(lambda: _fields_response(view, _estimate(model, body), format_name))
+    return await pools.query(lambda: _fields_response(model, view, _estimate(model, body), format_name))
 
 
 async def _one_field(
@@ -131,7 +142,8 @@ async def _one_field(
     view = FieldView(model, query)
 
     def respond() -> Response:
-        stack = LayerStack(view.grid, view.cut(field_under(query.condition)))
+        facts = {"condition": model.conditions[query.condition], **model_facts(model)}
+        stack = LayerStack(view.grid, view.cut(field_under(query.condition)), facts)
         return field_response(stack, format_name, f"{model.name}-{name}")
 
     return await pools.query(respond)
@@ -148,15 +160,24 @@ def _estimate(model: Model, body: PostedSamples) -> Estimates:
     return model.estimate(samples, body.t)
 
 
-def _fields_response(view: FieldView, frames: Estimates, format_name: str) -> Response:
+def _fields_response(model: Model, view: FieldView, frames: Estimates, format_name: str) -> Response:
     fields = np.empty((len(frames), *view.grid.shape), np.float32)
     for row, values in enumerate(view.cuts(frames)):
         fields[row] = values
     if format_name == "npy":
         worst = Status(int(frames.status.max())).name.lower()
-        return Response(npy_array(fields), headers={"X-Flumecast-Status": worst}, media_type=MEDIA_TYPES["npy"])
+        return Response(
+            npy_array(fields),
+            headers=headline_headers({"status": worst, "model_digest": model.digest}),
+            media_type=MEDIA_TYPES["npy"],
+        )
     content = {
         "layers": view.grid.components,
+        "units": view.grid.units,
+        "length_unit": view.grid.length_unit,
+        "y_unit": view.grid.coordinate_unit("y"),
+        "time_unit": time_unit(model),
+        "model_digest": model.digest,
         "x": view.grid.x,
         "y": view.grid.y,
         "t": frames.t,
@@ -166,6 +187,10 @@ def _fields_response(view: FieldView, frames: Estimates, format_name: str) -> Re
         "uncertainty": frames.uncertainty,
         "history": frames.history,
         "health": frames.health,
+        "outputs": [output.name for output in model.outputs],
+        "output_units": [output.unit for output in model.outputs],
+        "output_values": frames.outputs,
+        "output_uncertainty": frames.output_uncertainty,
         "fields": fields,
     }
     return Response(json_object(content), media_type=MEDIA_TYPES["json"])

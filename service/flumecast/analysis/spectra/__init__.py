@@ -1,0 +1,1 @@
+"""Power spectra of virtual probes, outputs and channels, and how far the model can be believed in each band."""

@@ -1,0 +1,1 @@
+"""Means and stresses with their confidence: what the probes resolve, and what training says that they miss."""
