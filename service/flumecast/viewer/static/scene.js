@@ -44,7 +44,8 @@ function groupProbes(channels) {
   const probes = new Map();
   channels.forEach(({ probe, component, ahead, x, y }, index) => {
     if (ahead) return; // what is planned for an input
-    if (!probes.has(probe)) probes.set(probe, { name: probe, x, y, isInput: component === "input", channels: [] });
+    const isInput = ["input", "parameter"].includes(component);
+    if (!probes.has(probe)) probes.set(probe, { name: probe, x, y, isInput, channels: [] });
     probes.get(probe).channels.push(index);
   });
   return [...probes.values()];
