@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from flumecast.analysis.checking.correcting import propose_corrections
+from flumecast.analysis.checking.findings import Verdict, check_log
 from flumecast.errors import FlumecastError
 from flumecast.model import Health, Role, Status
 from flumecast_offline import train
@@ -167,3 +169,27 @@ def test_scoring_takes_the_inputs_from_a_log_and_simulates_the_probes(controlled
     probes = dict(zip((channel.name for channel in planned.channels), trial.samples(planned).T[:4], strict=False))
     scores = planned.score(as_recording(trial.fields), probe_logs=trial.log(tmp_path / "all.csv", **probes))
     assert scores.error == pytest.approx(error(planned, trial, ahead=5), rel=0.1)
+
+
+@pytest.mark.parametrize("flap", [0.0, 7.0, None], ids=["zero", "held", "moving"])
+def test_check_judges_the_probes_given_the_input(controlled, flap):
+    samples = forced(3000, seed=8, flap=flap).samples(controlled)
+    assert check_log(controlled, samples).verdict is Verdict.READY
+    samples[:, 0] *= 1.3
+    assert any(fault.startswith("p1_u") for fault in check_log(controlled, samples).faults)
+
+
+def test_check_names_an_input_out_of_range_and_calibrates_nothing(controlled, planned, trial):
+    (fault,) = check_log(planned, trial.samples(planned) * np.where(np.arange(10) == 4, 3, 1)).faults
+    assert fault.startswith("flap is outside its training range")
+    with pytest.raises(FlumecastError, match="cannot calibrate"):
+        propose_corrections(controlled, trial.samples(controlled), trial.t)
+
+
+def test_a_cause_is_named_of_the_probes_while_the_input_rests(controlled):
+    flow = forced(600, seed=4, flap=0.0)
+    samples = flow.samples(controlled)
+    samples[200:, :4] *= 100
+    stream = controlled.stream()
+    stream.push(samples, flow.t)
+    assert stream.events()[-1].cause.startswith("every value is about 100 times")

@@ -9,10 +9,10 @@ import numpy as np
 from flumecast.arrays import Floats
 from flumecast.model import Channel
 from flumecast.model.bundle.folder import SURROUNDINGS, Bundle
+from flumecast.model.sensing import channel_noise
 from flumecast_offline.data.timescale import Timescale
 from flumecast_offline.export.graphs import constants_graph, stored_tensors
 from flumecast_offline.methods.fit import Fit, Problem
-from flumecast_offline.probes.signals import channel_noise
 from flumecast_offline.probes.surroundings import MOST_SAMPLES, Surroundings
 
 

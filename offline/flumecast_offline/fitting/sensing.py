@@ -9,12 +9,13 @@ import numpy as np
 from flumecast.errors import FlumecastError
 from flumecast.model import Channel
 from flumecast.model.channels import repeated_name
+from flumecast.model.sensing import channel_noise
 from flumecast_offline.bases.basis import Basis
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.logged import Logged, read_logs
 from flumecast_offline.probes.placement.placing import place
 from flumecast_offline.probes.placement.sites.reversal import reversed_share
-from flumecast_offline.probes.signals import Signals, channel_noise
+from flumecast_offline.probes.signals import Signals
 from flumecast_offline.probes.simulated import Frames, simulate
 from flumecast_offline.recipe import Recipe
 

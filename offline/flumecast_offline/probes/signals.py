@@ -10,7 +10,7 @@ from flumecast.arrays import Floats
 from flumecast.model import Channel
 from flumecast.model.bundle.rules import RULES
 from flumecast.model.inference.trail import read_at
-from flumecast.model.sensing import ChannelReader
+from flumecast.model.sensing import ChannelReader, channel_noise
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.response import respond
 
@@ -85,9 +85,3 @@ def cut_signals(flow: Flow, channels: Sequence[Channel], noise: float) -> Signal
     readings = reader.read(flow.snapshots.columns(range(len(flow.times)), reader.cells))
     step = flow.timescale.step
     return Signals(flow.times, respond(flow.times, readings, channels, step), step, channel_noise(channels, noise))
-
-
-def channel_noise(channels: Sequence[Channel], usual: Floats | float) -> Floats:
-    """`(channel,)`: each instrument's own, or else the `usual`."""
-    stated = np.array([channel.instrument.noise for channel in channels], float)
-    return np.where(np.isnan(stated), usual, stated)

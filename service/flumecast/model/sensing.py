@@ -130,6 +130,12 @@ def read_cells(values: Floats, cells: Ints, weights: Floats) -> Floats:
     return readings
 
 
+def channel_noise(channels: Sequence[Channel], usual: Floats | float) -> Floats:
+    """`(channel,)`: each instrument's own, or else the `usual`."""
+    stated = np.array([channel.instrument.noise for channel in channels], float)
+    return np.where(np.isnan(stated), usual, stated)
+
+
 class Laws:
     """Between what instruments send and the velocities that the model works in. Samples are `(time, channel)`."""
 

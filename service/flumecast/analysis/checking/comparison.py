@@ -2,6 +2,7 @@
 
 A chaotic flow has calm and lively spells, so a channel's own mean and r.m.s. settle slowly. Each probe is therefore
 compared with what the other probes predict of it at the same moment, in which those spells cancel.
+Known inputs take part in the predictions. They are not judged, and nor is the flow as a whole, which they change.
 """
 
 from collections.abc import Callable, Collection
@@ -13,6 +14,7 @@ import numpy as np
 from flumecast.arrays import Bools, Floats, Ints
 from flumecast.model.bundle.manifest import Manifest
 from flumecast.model.bundle.tensors import InputStatistics
+from flumecast.model.channels import Role
 from flumecast.model.trust.calibrating import FEWEST_SETTLING_TIMES
 from flumecast.model.trust.causes.excerpt import Excerpt, as_measured
 from flumecast.model.trust.causes.pace import PaceMoments
@@ -94,13 +96,15 @@ class ProbeComparer:
         channels = [sensing[column] for column in self._columns]
         self.probes = np.array([channel.probe for channel in channels])
         self._powers = np.array([channel.speed_power for channel in channels])
+        self._is_probe = ~excerpt.is_input
         self.means = (usual.centre / usual.deviation)[self._columns]
 
         settling_times = excerpt.duration / manifest.memory.settle
         self._n_blocks = int(min(np.clip(settling_times, FEWEST_BLOCKS, MOST_BLOCKS), len(readings) / FRAMES_A_BLOCK))
         is_long_enough = settling_times >= FEWEST_SETTLING_TIMES and self._n_blocks >= FEWEST_BLOCKS
-        self.is_possible = is_long_enough and len(self._columns) > 0
-        self._changes = PaceMoments.of(manifest, usual, excerpt, MOST_FRAMES) if self.is_possible else None
+        self.is_possible = is_long_enough and bool(self._is_probe.any())
+        self._judges_flow = self.is_possible and not manifest.columns(Role.INPUT)
+        self._changes = PaceMoments.of(manifest, usual, excerpt, MOST_FRAMES) if self._judges_flow else None
 
     def compare(self, distrusted: Collection[str] = ()) -> ProbeComparison:
         """The `distrusted` probes are judged too, but nothing is predicted from them."""
@@ -124,7 +128,8 @@ class ProbeComparer:
         def gain(means: Floats) -> Floats:
             read, predicted, read_square, predicted_square, _ = means
             expected = predicted_square - predicted**2 + unpredicted
-            return np.asarray(np.log(np.maximum(read_square - read**2, TINY) / np.maximum(expected, TINY)) / 2)
+            ratio = np.maximum(read_square - read**2, TINY) / np.maximum(expected, TINY)
+            return np.asarray(np.log(ratio) / 2 * self._is_probe)
 
         def scatter(means: Floats) -> Floats:
             read, predicted, read_square, predicted_square, product = means
@@ -134,25 +139,26 @@ class ProbeComparer:
                 - 2 * factor * (product - read * predicted)
                 + (predicted_square - predicted**2)
             )
-            return np.asarray(np.log((variance + FLOOR**2) / usual_residual) / 2)
+            return np.asarray(np.log((variance + FLOOR**2) / usual_residual) / 2 * self._is_probe)
 
         moments = self._in_blocks(np.stack((read, predicted, read**2, predicted**2, read * predicted), 1))
-        offsets = moments[:, 0] - moments[:, 1]
-        speeds = self._in_blocks(windows[:, used] @ self._speed_weights(precision, used))
+        offsets = (moments[:, 0] - moments[:, 1]) * self._is_probe
+        speeds = self._in_blocks(windows[:, used] @ self._speed_weights(precision, used)) * self._judges_flow
         own_moments = moments[:, [0, 2]][..., trusted]
 
         def liveliness(means: Floats) -> Floats:
             variances = np.maximum(means[1] - means[0] ** 2, TINY) / usual_read[trusted]
-            return np.asarray(np.log(variances).sum() / max(1, trusted.sum()) / 2)
+            return np.asarray(np.log(variances).sum() / max(1, trusted.sum()) / 2 * self._judges_flow)
 
+        n_judged = max(1, int((trusted & self._is_probe).sum()))
         return ProbeComparison(
             columns=self._columns,
             offset=_jackknife(np.asarray, offsets),
             gain=_jackknife(gain, moments),
             drift=_trend(offsets),
             scatter=_jackknife(scatter, moments),
-            all_scatter=_jackknife(lambda means: scatter(means)[trusted].sum() / max(1, int(trusted.sum())), moments),
-            residual=(np.square(read - predicted).mean(0) + FLOOR**2) / usual_residual,
+            all_scatter=_jackknife(lambda means: scatter(means)[trusted].sum() / n_judged, moments),
+            residual=(np.square(read - predicted).mean(0) + FLOOR**2) / usual_residual * self._is_probe,
             speed=_jackknife(np.asarray, speeds),
             speed_drift=_trend(speeds),
             liveliness=_jackknife(liveliness, own_moments),

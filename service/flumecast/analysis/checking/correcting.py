@@ -8,6 +8,7 @@ from flumecast.analysis.checking.findings import check_log
 from flumecast.analysis.checking.log import SensedLog
 from flumecast.analysis.checking.probes import SCATTER, departing, isolate
 from flumecast.arrays import Floats
+from flumecast.errors import FlumecastError
 from flumecast.model import Calibration, Channel, Estimates, Model, Role
 from flumecast.model.runtime import Runtime
 from flumecast.model.sensing import ChannelReader
@@ -41,6 +42,11 @@ class CalibrationProposal:
 
 def propose_corrections(model: Model, samples: Floats, t: Floats) -> CalibrationProposal:
     """From raw `samples` `(time, channel)`. A flow at another speed, or wrong times, is no matter of calibration."""
+    if model.manifest.columns(Role.INPUT):
+        raise FlumecastError(
+            "A model with inputs cannot calibrate its probes from a log, since the inputs change their statistics. "
+            "Give known corrections as `gain=` and `offset=`, or train on the probes' own log."
+        )
     findings = check_log(model, samples, t)
     names = tuple(channel.name for channel in model.channels)
     if findings.speed or findings.has_wrong_times:

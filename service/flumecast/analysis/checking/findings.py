@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flumecast.analysis.checking.departures import Departures, find_departures
-from flumecast.analysis.checking.gross import gross_faults
+from flumecast.analysis.checking.gross import gross_faults, stray_inputs
 from flumecast.analysis.checking.log import SensedLog
 from flumecast.analysis.checking.time_unit import judge_time_unit
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Estimates, Health, Model, Status
+from flumecast.model import Estimates, Health, Model, Role, Status
 from flumecast.model.samples.reading import Samples, timed_samples
 from flumecast.model.trust.causes import diagnose
 from flumecast.model.trust.causes.diagnosis import ELSEWHERE
@@ -83,6 +83,7 @@ def check_log(model: Model, samples: Samples, t: ArrayLike | None = None) -> Log
     time_unit = judge_time_unit(log)
     departures = Departures(faults=[time_unit.fault]) if time_unit.fault else _departures(log, frames)
     duration = float(np.ptp(frames.t))
+    can_be_mended = not model.manifest.columns(Role.INPUT)  # from a log alone
     return LogFindings(
         n_samples=len(frames),
         duration=duration,
@@ -95,13 +96,15 @@ def check_log(model: Model, samples: Samples, t: ArrayLike | None = None) -> Log
         notes=[time_unit.note] if time_unit.note else [],
         speed=departures.speed,
         has_wrong_times=bool(time_unit.fault),
-        may_be_miscalibrated=departures.may_be_miscalibrated,
-        may_be_mismounted=departures.may_be_mismounted,
+        may_be_miscalibrated=departures.may_be_miscalibrated and can_be_mended,
+        may_be_mismounted=departures.may_be_mismounted and can_be_mended,
     )
 
 
 def _departures(log: SensedLog, frames: Estimates) -> Departures:
     """What the runtime and the statistics find. A cause that explains them stands in place of its symptoms."""
+    if strays := stray_inputs(log, frames):
+        return Departures(faults=strays)
     departures = _with_watch(find_departures(log), log, frames)
     gross = gross_faults(log, frames)
     faults = departures.faults or gross.rejections

@@ -7,7 +7,7 @@ import numpy as np
 from flumecast.analysis.checking.log import SensedLog
 from flumecast.analysis.checking.probes import NAMED_CHANNELS
 from flumecast.arrays import Bools
-from flumecast.model import Estimates, Health, Status
+from flumecast.model import Doubt, Estimates, Health, Role, Status
 from flumecast.model.trust.causes import UNFAMILIAR
 
 MOST_OUT_OF_RANGE = 0.1  # of the frames; a chaotic flow has rare spells
@@ -42,13 +42,24 @@ def gross_faults(log: SensedLog, frames: Estimates) -> GrossFaults:
     usual = np.hypot(log.condition.inputs.centre, log.condition.inputs.deviation)
     for channel, values, size in zip(log.manifest.sensing_channels, log.fluctuating.T, usual, strict=True):
         received = values[np.isfinite(values)]
-        if len(received) < FEWEST_SILENT_SAMPLES:
+        if len(received) < FEWEST_SILENT_SAMPLES or channel.role is Role.INPUT:
             continue
         if log.duration > log.manifest.memory.stuck and not np.ptp(received):
             missing.append(f"{channel.name} is stuck")
         elif not rejections and np.abs(received).max() < SILENT * size:
             rejections.append(f"{channel.name} reads next to nothing")
     return GrossFaults(_first_few(missing), _first_few(rejections))
+
+
+def stray_inputs(log: SensedLog, frames: Estimates) -> list[str]:
+    """A phrase for each known input that often takes the frames out of range."""
+    if not _is_often(frames.doubt == Doubt.INPUT, MOST_OUT_OF_RANGE):
+        return []
+    return [
+        f"{channel.name} is outside its training range, {channel.describe_range()}"
+        for channel, values in zip(log.manifest.sensing_channels, log.values.T, strict=True)
+        if channel.range and ((values < channel.range[0]) | (values > channel.range[1])).any()
+    ]
 
 
 def _first_few(phrases: list[str]) -> list[str]:

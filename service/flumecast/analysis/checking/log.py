@@ -1,14 +1,15 @@
 """A log as the tests of its statistics need it."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from flumecast.analysis.checking.comparison import ProbeComparer
 from flumecast.arrays import Floats
-from flumecast.model import Estimates, Health, Manifest, Model
+from flumecast.model import Estimates, Health, Manifest, Model, Role
 from flumecast.model.inference.condition import Condition
+from flumecast.model.sensing import channel_noise
 from flumecast.model.streaming.free_stream import Rescaler
 from flumecast.model.trust.causes.excerpt import Excerpt
 
@@ -50,11 +51,8 @@ class SensedLog:
         """`(sensing channel,)`, the part of the training variance that was the probes' stated noise."""
         stated = self.manifest.provenance.get("noise")
         usual_noise = stated[self.condition_index] if isinstance(stated, list) else 0
-        noises = [
-            usual_noise if channel.instrument.noise is None else channel.instrument.noise
-            for channel in self.manifest.sensing_channels
-        ]
-        return np.asarray(np.minimum(np.square(np.array(noises, float) / self.condition.inputs.deviation), 1))
+        noises = channel_noise(self.manifest.sensing_channels, cast(float, usual_noise))
+        return np.asarray(np.minimum(np.square(noises / self.condition.inputs.deviation), 1))
 
     @property
     def noiseless_loss(self) -> Floats:
@@ -65,7 +63,9 @@ class SensedLog:
     def fluctuating(self) -> Floats:
         """`values`, NaN in the channels that hardly fluctuated in training."""
         variances = self.condition.inputs.covariance.diagonal()[: self.values.shape[1]]
-        return np.where((self.noise_shares > MOSTLY_NOISE) | (variances < MOSTLY_NOISE), np.nan, self.values)
+        is_probe = [channel.role is not Role.INPUT for channel in self.manifest.sensing_channels]
+        is_quiet = (self.noise_shares > MOSTLY_NOISE) | (variances < MOSTLY_NOISE)
+        return np.where(is_quiet & is_probe, np.nan, self.values)
 
     def slowed(self, speed: Floats | float) -> Self:
         """As it would be at the training speed, if it was taken at `speed` times that: one number, or one a sample."""
@@ -85,4 +85,5 @@ class SensedLog:
 
     def comparer(self) -> ProbeComparer:
         """Of its fluctuating channels."""
-        return ProbeComparer(self.manifest, self.condition.inputs, Excerpt(self.manifest, self.t, self.fluctuating))
+        excerpt = Excerpt(self.manifest, self.t, self.fluctuating, with_inputs=True)
+        return ProbeComparer(self.manifest, self.condition.inputs, excerpt)

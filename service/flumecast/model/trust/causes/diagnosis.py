@@ -6,6 +6,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.model.bundle.manifest import Manifest
+from flumecast.model.channels import Role
 from flumecast.model.inference.condition import Condition
 from flumecast.model.trust.causes.excerpt import Excerpt
 from flumecast.model.trust.causes.hypotheses import Hypotheses, hypotheses
@@ -71,6 +72,7 @@ def diagnose(manifest: Manifest, condition: Condition, t: Floats, values: Floats
     age = float(t[-1] - t[0]) / settle
     if age < FOR_GROSS or len(t) < FEWEST_FRAMES:
         return Diagnosis(is_open=True)
+    values = np.where([channel.role is Role.INPUT for channel in manifest.sensing_channels], np.nan, values)
     excerpt = Excerpt(manifest, t, values)
     if not len(excerpt.columns):
         return Diagnosis(_without_flow(condition, values))
