@@ -8,10 +8,11 @@ from flumecast.arrays import Floats, Ints
 from flumecast.errors import FlumecastError
 from flumecast.model import Model, Role
 from flumecast.model.samples.times import usual_step
+from flumecast.model.sensing import channel_noise
 from flumecast_offline.data.snapshots import Snapshots
 from flumecast_offline.evaluation.options import EvaluationOptions
 from flumecast_offline.evaluation.playback import with_plan
-from flumecast_offline.probes.signals import Signals, channel_noise
+from flumecast_offline.probes.signals import Signals
 from flumecast_offline.probes.simulated import Frames, has_tolerance, simulate
 
 MOUNTING_STREAM = 102  # joins the seed: these mountings are others than the model was trained on

@@ -148,7 +148,8 @@ def _channel_findings(model: Model, samples: Floats, frames: Estimates, conditio
 
     # The training statistics are of the sensing channels. The free stream had one speed.
     training = model.runtime.conditions[condition].inputs
-    training_means = np.full(len(model.channels), model.manifest.freestream or np.nan)
+    training_means = np.full(len(model.channels), np.nan)
+    training_means[model.manifest.columns(Role.FREE_STREAM)] = model.manifest.freestream or np.nan
     training_means[model.manifest.sensing_columns] = training.centre
     training_deviations = np.zeros(len(model.channels))
     training_deviations[model.manifest.sensing_columns] = training.deviation
