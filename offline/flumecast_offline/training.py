@@ -20,19 +20,16 @@ from flumecast.model.bundle.folder import (
     require_model_output,
     write_bundle,
 )
-from flumecast.model.bundle.manifest import Memory
 from flumecast.model.inference.engine import THREADS, Engine
 from flumecast.outputs.guard import OutputGuard
 from flumecast.progress import to_standard_error
 from flumecast_offline.data.passes import workspace
 from flumecast_offline.data.recording import Recording, files_of
-from flumecast_offline.evaluation.scoring import Scores
 from flumecast_offline.export.probe_layout import probe_picture, probe_table
 from flumecast_offline.export.training_frames import TRAINING_FRAMES, training_frames_graph
 from flumecast_offline.fitting.budget import tolerance_budget
 from flumecast_offline.fitting.candidate import try_recipe
-from flumecast_offline.fitting.condition import FittedCondition
-from flumecast_offline.fitting.parameter import parameter_graphs, recipe_for, unlike_neighbours
+from flumecast_offline.fitting.parameter import parameter_graphs, unlike_neighbours
 from flumecast_offline.fitting.refit import final_graphs, refitted
 from flumecast_offline.fitting.sizing import pod_rank
 from flumecast_offline.fitting.unresolved.tensors import of_candidate
@@ -121,7 +118,7 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
     with ThreadPoolExecutor(1) as aside:  # drawing takes a second, mostly in Python, while the refit is mostly not
         picture = aside.submit(probe_picture, manifest, flows[0])
         conditions = tuple(
-            replace(_refitted(condition, held_out, manifest.memory, recipe), unresolved=tensors)
+            replace(refitted(condition, held_out, manifest.memory, recipe), unresolved=tensors)
             for condition, held_out, tensors in zip(conditions, scores, unresolved, strict=True)
         )
     graphs, differences = final_graphs(conditions, [held_out.error for held_out in scores])
@@ -148,13 +145,3 @@ def _fit_bundle(flows: Sequence[Flow], recordings: Sequence[Recording], recipe: 
     changes = {"scores": by_condition, "output_scores": of_outputs, "provenance": provenance}
     manifest = manifest.model_copy(update=changes)
     return Bundle.sealed(manifest, graphs, {PROBE_TABLE: probe_table(manifest), PROBE_PICTURE: picture.result()})
-
-
-def _refitted(condition: FittedCondition, scores: Scores, memory: Memory, recipe: Recipe) -> FittedCondition:
-    flow = condition.problem.flow
-    final = refitted(condition, scores, memory, recipe_for(flow, recipe))
-    if flow.mean_doubt is not None:
-        maps = final.error_maps
-        final = replace(final, error_maps=replace(maps, error_variance=maps.error_variance + flow.mean_doubt))
-    outputs = condition.outputs and condition.outputs.refitted(final.problem, final.fit, recipe, scores.output_misses)
-    return replace(final, outputs=outputs)

@@ -203,7 +203,7 @@ def test_commissioning_keeps_the_interpolation():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"conditions": ["u=0", "u=4"]}, "cannot be called 'u'"),
+        ({"conditions": ["p1_u=0", "p1_u=4"], "inputs": "p1_u"}, "cannot be called 'p1_u'"),
         ({"conditions": ["a=0", "a=4"], "inputs": "a", "interpolate": False}, "only of a model that interpolates"),
     ],
 )

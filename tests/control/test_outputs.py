@@ -22,7 +22,7 @@ STRETCHED = Grid(
 
 def read(fields, mean=None, grid=STRETCHED, **table):
     flat = np.reshape(fields, (1, -1)).astype(float)
-    made = gauge(OutputDefinition(name="q", **table), grid, flat[0] if mean is None else np.ravel(mean))
+    made = gauge(OutputDefinition(name="it", **table), grid, flat[0] if mean is None else np.ravel(mean))
     return made.read(flat)[0], made.output.unit
 
 
@@ -31,11 +31,11 @@ def test_each_quantity_has_its_known_value_on_a_stretched_grid():
     turning = np.stack((-3 * y, 3 * x))  # its vorticity is 6
     assert read(turning, quantity="mean") == (pytest.approx(-1.5), "m/s")
     assert read(turning, quantity="mean", component="v", region=(0.5, 1.5, 0, 1))[0] == pytest.approx(3)
-    assert read(turning, quantity="flux", line=[(1.01, 0), (1.01, 1)]) == (pytest.approx(-1.5), "m^2/s")
+    assert read(turning, quantity="flux", line=[(1.01, 0), (1.01, 1)]) == (pytest.approx(-1.5), "(m/s) (m)")
     assert read(turning, quantity="flux", line=[(2, 0.5), (1, 0.5), (0, 0.5)])[0] == pytest.approx(6)
-    assert read(turning, quantity="circulation", region=(0.2, 1.2, 0.1, 0.6)) == (pytest.approx(3), "m^2/s")
+    assert read(turning, quantity="circulation", region=(0.2, 1.2, 0.1, 0.6)) == (pytest.approx(3), "(m/s) (m)")
     assert read(turning, quantity="circulation", region=[(0, 0), (0, 1), (2, 0)])[0] == pytest.approx(6)
-    assert read(turning + 0.2, turning, quantity="energy") == (pytest.approx(0.04), "m^2/s^2")
+    assert read(turning + 0.2, turning, quantity="energy") == (pytest.approx(0.04), "(m/s)^2")
     reversing = np.stack((x - 0.525, 0 * x))
     assert read(reversing, quantity="reverse_area") == (pytest.approx(0.525), "m^2")
     assert read(-reversing, quantity="reverse_area")[0] == pytest.approx(0.525)
@@ -136,15 +136,15 @@ def test_a_logged_output_may_have_gaps(fit, training, trial, tmp_path):
     [
         ({"name": "u", "quantity": "mean"}, "cannot be called 'u'"),
         ({"name": "a/b", "quantity": "mean"}, "cannot be called 'a/b'"),
-        ({"name": "q", "quantity": "flux"}, "the flux q needs a line"),
-        ({"name": "q", "quantity": "energy", "component": "u"}, "the energy q takes no component"),
-        ({"name": "q", "quantity": "mean", "region": (5, 6, 5, 6)}, "q: Its region holds no point"),
-        ({"name": "q", "quantity": "flux", "line": [(9, 0), (9, 1)]}, "q: x = 9 is outside the field"),
-        ({"name": "q", "quantity": "mean", "component": "w"}, "no component 'w'"),
-        ({"name": "q", "function": lambda field: field.u}, "must give one number"),
-        ({"name": "q", "function": lambda field: 1}, "q is the same in all fitted frames"),
-        ({"name": "q", "function": lambda field: np.nan}, "Only 0 of the fitted frames have a value of q"),
-        ({"name": "q", "file": "none.py", "function": "f"}, "none.py gives no function f"),
+        ({"name": "it", "quantity": "flux"}, "the flux it needs a line"),
+        ({"name": "it", "quantity": "energy", "component": "u"}, "the energy it takes no component"),
+        ({"name": "it", "quantity": "mean", "region": (5, 6, 5, 6)}, "it: Its region holds no point"),
+        ({"name": "it", "quantity": "flux", "line": [(9, 0), (9, 1)]}, "it: x = 9 is outside the field"),
+        ({"name": "it", "quantity": "mean", "component": "w"}, "no component 'w'"),
+        ({"name": "it", "function": lambda field: field.u}, "must give one number"),
+        ({"name": "it", "function": lambda field: 1}, "it is the same in all fitted frames"),
+        ({"name": "it", "function": lambda field: np.nan}, "Only 0 of the fitted frames have a value of it"),
+        ({"name": "it", "file": "none.py", "function": "f"}, "none.py gives no function f"),
     ],
 )
 def test_an_output_that_cannot_work_is_refused_with_the_cause(table, cause):

@@ -27,11 +27,12 @@ from flumecast_offline.fitting.parameter import (
     require_parameter,
     with_parameter,
 )
-from flumecast_offline.fitting.quantities import require_output_names, with_quantities
+from flumecast_offline.fitting.quantities import with_quantities
 from flumecast_offline.fitting.sensing import logs_of, sense
 from flumecast_offline.fitting.sizing import require_modes, wanted_modes
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.methods.fit import Fit, Problem, Rehearsal
+from flumecast_offline.quantities.names import require_output_names
 from flumecast_offline.recipe import Recipe
 
 LONGEST_LEAD = 0.25  # of a recording, whose first frames have no samples that long before them
@@ -63,9 +64,9 @@ def try_recipe(
     flows = with_quantities(flows, logged, recipe)
     channels, signals = sense(flows, logged, bases[0], recipe, note)
     if flows[0].outputs:
-        require_output_names(flows[0].outputs.described, flows[0], channels)
+        require_output_names(flows[0].outputs.described, flows[0].geometry, channels)
     if parameter:
-        require_parameter(parameter, flows[0], channels)
+        require_parameter(parameter, flows[0], channels, recipe.parameter_is_input)
     memory, penalties = choose_memory(flows, signals, recipe)
     problems = [
         Problem(flow, channels, flow_signals, np.array(memory.lags), penalty)

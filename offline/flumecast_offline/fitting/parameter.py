@@ -12,20 +12,20 @@ from flumecast.model.bundle.manifest import MOST_CONDITIONS
 from flumecast.model.parameter import Parameter
 from flumecast_offline.export.graphs import constants_graph
 from flumecast_offline.fitting.condition import FittedCondition
-from flumecast_offline.fitting.quantities import require_output_names
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.interpolation.between import problem_between
 from flumecast_offline.interpolation.curve import fit_curve
 from flumecast_offline.interpolation.labels import label_like
 from flumecast_offline.methods.fit import Problem
+from flumecast_offline.quantities.names import is_free
 from flumecast_offline.recipe import Recipe
 
-ESTIMATE = "_estimate"  # after the output's name, where a channel has the parameter's own
+ESTIMATE = "_estimate"  # after the output's name, where a channel or a layer has the parameter's own
 UNLIKE_ERRORS = 4  # times each other: one flow at two settings seldom differs by more than twice
 EFFORT_BETWEEN = 0.5  # such a condition has the frames of two, and its networks should take the time of one
 
 
-def require_parameter(parameter: Parameter, flow: Flow, channels: Sequence[Channel]) -> None:
+def require_parameter(parameter: Parameter, flow: Flow, channels: Sequence[Channel], is_given: bool) -> None:
     """Refuse one that the model has no room for."""
     if len(parameter.values) > MOST_CONDITIONS:
         raise FlumecastError(
@@ -33,13 +33,14 @@ def require_parameter(parameter: Parameter, flow: Flow, channels: Sequence[Chann
             "Give fewer, or `interpolate=False`."
         )
     outputs = flow.outputs.described if flow.outputs else ()
-    try:
-        require_output_names((*outputs, Output(name=parameter.name), _output(parameter, True)), flow, channels)
-    except FlumecastError:
+    names = [each.name for each in (*channels, *outputs)]
+    if (is_given and parameter.name in names) or not is_free(
+        parameter.name + ESTIMATE, flow.geometry, channels, outputs
+    ):
         raise FlumecastError(
             f"The conditions' number cannot be called {parameter.name!r}, since that name is in use. "
             "Give the labels another, as in `conditions=` angle=18."
-        ) from None
+        )
 
 
 def problems_between(recorded: Sequence[Problem], parameter: Parameter, recipe: Recipe) -> list[Problem]:
@@ -73,7 +74,14 @@ def with_parameter(manifest: Manifest, parameter: Parameter, is_given: bool) -> 
     channels = list(manifest.channels)
     if is_given:
         channels.insert(len(channels) - len(manifest.columns(Role.PLAN)), Channel.of_parameter(parameter))
-    outputs = (*manifest.outputs, _output(parameter, is_given))
+    has_own_name = is_free(parameter.name, manifest.grid, channels, manifest.outputs)
+    estimate = Output(
+        name=parameter.name if has_own_name else parameter.name + ESTIMATE,
+        unit=parameter.unit,
+        description="the conditions' number, as the probes show it",
+        speed_power=0,
+    )
+    outputs = (*manifest.outputs, estimate)
     return manifest.model_copy(update={"parameter": parameter, "channels": tuple(channels), "outputs": outputs})
 
 
@@ -85,12 +93,3 @@ def parameter_graphs(conditions: Sequence[FittedCondition], manifest: Manifest) 
     signals = [condition.fit.examples.signals for condition in rising]
     curve = fit_curve(signals, [condition.mean for condition in rising], manifest.memory.settle)
     return {graph_name(PARAMETER, 0): constants_graph(PARAMETER, curve.by_name())}
-
-
-def _output(parameter: Parameter, is_given: bool) -> Output:
-    return Output(
-        name=parameter.name + ESTIMATE * is_given,
-        unit=parameter.unit,
-        description="the conditions' number, as the probes show it",
-        speed_power=0,
-    )

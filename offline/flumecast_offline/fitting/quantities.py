@@ -1,37 +1,17 @@
 """Gives flows their known inputs and their outputs, frame by frame: from their logs, or from the frames themselves."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from flumecast.errors import FlumecastError
-from flumecast.model import Channel, Estimates, Output
-from flumecast.model.output import UNCERTAINTY
+from flumecast.model import Channel, Output
 from flumecast.progress import track
 from flumecast_offline.flows.flow import Flow, Series
 from flumecast_offline.probes.logged import Logged
 from flumecast_offline.quantities.gauges import gauge, read_gauges
 from flumecast_offline.recipe import Recipe
-
-# What files and Datasets hold beside the outputs.
-TAKEN_NAMES = ("time", "seq", "channel", "samples", "values", *Estimates.__dataclass_fields__)
-OF_RESULTS = (
-    "speed",
-    "vorticity",
-    "swirl",
-    "q",
-    "point",
-    "phase",
-    "frequency",
-    "field",
-    "layers",
-    "units",
-    "frames",
-    "run",
-)
-FITTING_NAME = re.compile(r"\w[^/\x00-\x1f]{0,99}")  # for a NetCDF variable
 
 
 def with_quantities(flows: Sequence[Flow], logged: Sequence[Logged] | None, recipe: Recipe) -> Sequence[Flow]:
@@ -46,19 +26,6 @@ def with_quantities(flows: Sequence[Flow], logged: Sequence[Logged] | None, reci
         outputs = _outputs(flow, logs, recipe) if recipe.output_definitions else None
         result.append(replace(flow, inputs=known, outputs=outputs))
     return result
-
-
-def require_output_names(outputs: Sequence[Output], flow: Flow, channels: Sequence[Channel]) -> None:
-    """Each becomes a variable of a file, beside the field and the channels."""
-    taken = {*TAKEN_NAMES, *OF_RESULTS, *flow.geometry.components, *flow.geometry.coordinates()}
-    taken |= {channel.name for channel in channels}
-    for output in outputs:
-        if {output.name, output.name + UNCERTAINTY} & taken or not FITTING_NAME.fullmatch(output.name):
-            raise FlumecastError(
-                f"An output cannot be called {output.name!r}: that name is in use, or a file cannot hold it. "
-                "Give it another name in an [[outputs]] table."
-            )
-        taken |= {output.name, output.name + UNCERTAINTY}
 
 
 def _with_ranges(logged: Sequence[Logged]) -> tuple[Channel, ...]:

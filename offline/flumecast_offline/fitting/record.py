@@ -25,6 +25,7 @@ class FlowRecord:
     coefficients: Floats  # (frame, mode)
     timescale: Timescale
     noise: Floats  # (channel,), that the live probes add to the surroundings' signals
+    outputs: Floats  # (frame, output), their true values at the training speed
 
     @classmethod
     def of(cls, problem: Problem, fit: Fit) -> Self | None:
@@ -38,6 +39,7 @@ class FlowRecord:
             coefficients=fit.basis.coefficients[-MOST_SAMPLES:],
             timescale=flow.timescale,
             noise=channel_noise(problem.channels, problem.signals.noise),  # a held instrument's signals state none
+            outputs=(flow.outputs.values if flow.outputs else np.empty((len(flow.times), 0)))[-MOST_SAMPLES:],
         )
 
     def graph(self) -> bytes:
@@ -50,6 +52,8 @@ class FlowRecord:
             "timescale": np.array(astuple(self.timescale), float),
             "noise": self.noise,
         }
+        if self.outputs.size:
+            tensors["true_outputs"] = self.outputs
         return constants_graph(SURROUNDINGS, tensors | self.surroundings.tensors())
 
     @classmethod
@@ -63,6 +67,7 @@ class FlowRecord:
             coefficients=stored["coefficient_shares"] * stored["coefficient_sizes"],
             timescale=Timescale(step, correlation, bool(resolved), period, burst),
             noise=stored["noise"],
+            outputs=stored.get("true_outputs", np.empty((len(stored["frame_times"]), 0))),
         )
 
     def with_noise(self, factors: Floats) -> Self:

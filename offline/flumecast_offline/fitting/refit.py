@@ -1,6 +1,7 @@
 """A scored candidate's weights, fitted again to all frames."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import JsonValue
 
@@ -11,6 +12,7 @@ from flumecast_offline.evaluation.scoring import Scores
 from flumecast_offline.export.fast_decoder import fast_decoder
 from flumecast_offline.fitting.condition import FittedCondition, alarm_limits, all_graphs, basis_for, responsive_parts
 from flumecast_offline.fitting.error_map import widened
+from flumecast_offline.fitting.parameter import recipe_for
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.methods.fit import Fit, Problem
 from flumecast_offline.recipe import Recipe
@@ -24,6 +26,7 @@ def refitted(condition: FittedCondition, scores: Scores, memory: Memory, recipe:
     """With the same probes and settings, and an uncertainty that would have matched the held-out r.m.s. error."""
     problem = condition.problem
     flow = problem.flow
+    recipe = recipe_for(flow, recipe)
     n_modes = len(condition.fit.basis)
     basis = basis_for(recipe, flow, flow.whole_pod, n_modes).padded(n_modes)
     fit = recipe.make_method().refit(problem, basis, condition.fit)
@@ -35,7 +38,12 @@ def refitted(condition: FittedCondition, scores: Scores, memory: Memory, recipe:
     factor *= 1 + BAND_DOUBT / len(flow.held_out) ** 0.5  # too narrow a band is the worse fault
     is_kept = recipe.make_method().answers_to_rig and len(problem.channels) <= MOST_COMMISSIONED_CHANNELS
     record = FlowRecord.of(problem, fit) if is_kept else None
-    return finished(problem, fit, widened(condition.error_maps, factor), record, memory, recipe)
+    maps = widened(condition.error_maps, factor)
+    final = finished(problem, fit, maps, record, memory, recipe)
+    if flow.mean_doubt is not None:
+        maps = replace(maps, error_variance=maps.error_variance + flow.mean_doubt)
+    outputs = condition.outputs and condition.outputs.refitted(problem, fit, recipe, scores.output_misses)
+    return replace(final, error_maps=maps, outputs=outputs)
 
 
 def final_graphs(

@@ -7,6 +7,7 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
+from flumecast.labels import product_unit
 from flumecast.model import Geometry, Output
 from flumecast.model.sensing import VELOCITY, velocity_components
 from flumecast_offline.data.regions import covered
@@ -61,7 +62,7 @@ class _Setting:
 
     def along_path(self, description: str, weights: Floats) -> Gauge:
         cells = np.flatnonzero(weights)
-        unit = _product(self.unit, self.geometry.length_unit)
+        unit = product_unit(self.unit, self.geometry.length_unit)
         return Gauge(self.output(description, unit, 1), lambda fields: fields[:, cells] @ weights[cells])
 
 
@@ -93,13 +94,13 @@ def _energy(setting: _Setting) -> Gauge:
         ]
         return np.asarray(np.sum(squares, 0) / 2)
 
-    return Gauge(setting.output("fluctuation energy", _product(setting.unit, setting.unit), 2, least=0), read)
+    return Gauge(setting.output("fluctuation energy", product_unit(setting.unit, setting.unit), 2, least=0), read)
 
 
 def _reverse_area(setting: _Setting) -> Gauge:
     downstream = np.sign(np.nanmean(setting.mean[setting.component])) or 1
     length = setting.geometry.length_unit
-    output = setting.output("area of reverse flow", _product(length, length), 0, least=0)
+    output = setting.output("area of reverse flow", product_unit(length, length), 0, least=0)
     return Gauge(output, lambda fields: (downstream * setting.values(fields, setting.component) < 0) @ setting.areas)
 
 
@@ -107,16 +108,6 @@ def _function(setting: _Setting) -> Gauge:
     definition = setting.definition
     output = Output(name=definition.name, unit=definition.unit or "", speed_power=definition.speed_power)
     return Gauge(output, function_values(definition, setting.geometry))
-
-
-def _product(first: str, second: str) -> str:
-    """Of two units; "" if one is unknown."""
-    if not (first and second):
-        return ""
-    if first == second:
-        return "/".join(f"{part}^2" for part in first.split("/"))
-    numerator, per, denominator = first.partition("/")
-    return (f"{second}^2" if numerator == second else f"{numerator} {second}") + per + denominator
 
 
 _GAUGES: dict[str, Callable[[_Setting], Gauge]] = {

@@ -101,7 +101,7 @@ class Signals:
         if name in grid.components:
             return components[:, grid.component_index(name)]
         if name == "speed":
-            velocity = [grid.component_index(each) for each in derived.velocity_components(grid)]
+            velocity = [grid.component_index(each) for each in derived.velocity_names(grid)]
             return np.asarray(np.linalg.norm(components[:, velocity], axis=1))
         if name in derived.OF_SLOPES:
             return derived.from_slopes(grid, partial(self._slope, estimates), name)

@@ -92,7 +92,7 @@ def _layers(geometry: Geometry, resolved: ResolvedMoments, missed: UnresolvedMom
     seen = np.maximum(resolved.stress[0], 0)
     shares = {f"{SHARE}_{name}": share_of(seen[row], stress[row]) for name, row in zip(names, variances, strict=True)}
     if derived.has_velocity(geometry):
-        rows = variances[[geometry.component_index(name) for name in derived.velocity_components(geometry)]]
+        rows = variances[[geometry.component_index(name) for name in derived.velocity_names(geometry)]]
         layers["energy"] = of_stress(stresses[rows[0]].unit, rows, factor=0.5)
         shares[SHARE] = share_of(seen[rows].sum(0), stress[rows].sum(0))
     return StatisticSet(layers, shares)

@@ -41,14 +41,14 @@ def has_velocity(geometry: Geometry) -> bool:
     return {"u", "v"} <= set(geometry.components)
 
 
-def velocity_components(geometry: Geometry) -> str:
+def velocity_names(geometry: Geometry) -> str:
     """The velocity's components: "uv", or "uvw" in a stereo field."""
     return "uvw" if "w" in geometry.components else "uv"
 
 
 def speed(geometry: Geometry, fields: Floats) -> Floats:
     """The length of the velocity."""
-    squares = (np.square(component(geometry, fields, name)) for name in velocity_components(geometry))
+    squares = (np.square(component(geometry, fields, name)) for name in velocity_names(geometry))
     return np.asarray(np.sqrt(sum(squares)))
 
 
