@@ -114,6 +114,11 @@ def pair(
     chosen = validated(PairOptions, overridden(PairOptions, {}, options))
     model = model if isinstance(model, Model) else load(model)
     stored_records(model, "paired")
+    if model.manifest.fitted_outputs:
+        raise FlumecastError(
+            f"{model.name} cannot be paired: it has outputs. Commission it from a log, or train on the paired "
+            "recording with `probe_logs=`."
+        )
     logs = _paths(probe_logs)
     recordings = as_recordings(data, chosen.read)
     _require_paired(model, recordings, logs)

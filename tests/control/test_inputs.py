@@ -7,7 +7,7 @@ from flumecast.analysis.checking.correcting import propose_corrections
 from flumecast.analysis.checking.findings import Verdict, check_log
 from flumecast.errors import FlumecastError
 from flumecast.model import Health, Role, Status
-from flumecast_offline import train
+from flumecast_offline import commission, train
 from support.flows import RATE, as_recording, relative_error
 from support.forced import forced
 
@@ -193,3 +193,8 @@ def test_a_cause_is_named_of_the_probes_while_the_input_rests(controlled):
     stream = controlled.stream()
     stream.push(samples, flow.t)
     assert stream.events()[-1].cause.startswith("every value is about 100 times")
+
+
+def test_commissioning_is_refused_with_its_cause(controlled, trial):
+    with pytest.raises(FlumecastError, match="cannot be commissioned: it has inputs"):
+        commission(controlled, trial.samples(controlled))

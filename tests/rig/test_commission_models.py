@@ -1,11 +1,15 @@
 """Commissioning serves every kind of default model: described instruments, a free stream, several conditions."""
 
 import numpy as np
+import pytest
 
+from flumecast.errors import FlumecastError
 from flumecast.model import Status
-from flumecast_offline import commission, train
+from flumecast_offline import commission, pair, train
 from flumecast_offline.probes.mounting import Departure
-from support.flows import RATE, as_recording, wake
+from flumecast_offline.quantities.gauges import gauge
+from flumecast_offline.quantities.options import OutputDefinition
+from support.flows import RATE, as_recording, relative_error, wake
 from support.rigs import NOISE, inwards, judged, real_samples
 
 MIXED = [
@@ -56,6 +60,24 @@ def test_a_free_stream_channel_gives_the_speed(trial, later):
     found = commission(model, fed(trial, moved(model), 1.2), t=np.arange(len(trial)) / RATE / 1.2)
     assert found.speed is None
     assert_mended(model, found.model, fed(later), fed(later, moved(model)), later)
+
+
+def test_outputs_are_refitted_with_the_field_and_grow_with_the_days_speed(trial, later):
+    box = {"name": "box_v", "quantity": "mean", "component": "v", "region": (1.0, 1.5, -0.3, 0.3)}
+    model = train(as_recording(wake(4000)), probes=5, noise=NOISE, outputs=[box], effort=0, say=print)
+    read = gauge(OutputDefinition(**box), model.grid, model.mean().ravel()).read
+    truth = read(later.reshape(len(later), -1))[100:]
+    usual = relative_error(model.predict(real_samples(model, later))[100:, 0], truth)
+
+    speed = 1.15
+    t = np.arange(len(trial)) / RATE / speed
+    refitted = commission(model, speed * real_samples(model, trial, moved(model)), t=t).model
+    frames = refitted.estimate(speed * real_samples(model, later, moved(model)), t[: len(later)])[100:]
+    assert refitted.outputs == model.outputs
+    assert relative_error(frames.outputs[:, 0], speed * truth) < 1.5 * usual
+    assert (np.abs(frames.outputs[:, 0] - speed * truth) < 1.96 * frames.output_uncertainty[:, 0]).mean() > 0.88
+    with pytest.raises(FlumecastError, match="cannot be paired: it has outputs"):
+        pair(model, as_recording(later), "probes.csv")
 
 
 def test_a_log_of_one_condition_mends_the_other_too(trial):

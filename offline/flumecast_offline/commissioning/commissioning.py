@@ -100,7 +100,8 @@ def _find(model: Model, record: FlowRecord, log: TrialLog, has_period: bool) -> 
     scaling = ChannelScaling(centre=np.nanmean(training.values, 0), deviation=np.where(deviation > 0, deviation, 1))
 
     period = model.manifest.memory.settle / SETTLING_PERIODS if has_period else None
-    asks_speed = surroundings.has_speed(channels) and not model.manifest.freestream
+    do_outputs_scale = all(output.speed_power is not None for output in model.manifest.fitted_outputs)
+    asks_speed = surroundings.has_speed(channels) and do_outputs_scale and not model.manifest.freestream
     standardised = np.nan_to_num((log.signals.values - scaling.centre) / scaling.deviation)
     return find_rig(
         Unknowns(surroundings, channels, scaling.deviation, period, asks_speed),

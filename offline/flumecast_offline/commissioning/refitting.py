@@ -16,6 +16,7 @@ from flumecast_offline.commissioning.remembered import refit_recipe, remembered_
 from flumecast_offline.export.builder import Layers
 from flumecast_offline.fitting.condition import FittedCondition, alarm_limits
 from flumecast_offline.fitting.memory import choose_memory
+from flumecast_offline.fitting.outputs import FittedOutputs
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.refit import finished
 from flumecast_offline.fitting.unresolved.tensors import carried_over
@@ -134,12 +135,22 @@ class Refit:
         fit = Auto(self._recipe).resume(replace(problem, signals=replace(signals, variants=variants)), basis, networks)
         maps, unresolved = self._errors(index)
         condition = replace(finished(problem, fit, maps, record, self.memory, self._recipe), unresolved=unresolved)
+        condition = replace(condition, outputs=self._outputs(index, condition))
         if is_logged or not variants:
             return condition
         # What the log could not show may well show in another condition, and must raise no alarm there.
         any_allowed = replace(signals, values=wandering(signals.t, variants, record.timescale.period))
         tried = replace(fit, examples=replace(fit.examples, signals=any_allowed))
         return replace(condition, limits=alarm_limits(problem, tried, self.memory, self._recipe))
+
+    def _outputs(self, index: int, condition: FittedCondition) -> FittedOutputs | None:
+        """Fitted anew, with a band that doubt about the rig widens as it does the field's."""
+        problem, fit = condition.problem, condition.fit
+        outputs = FittedOutputs.of(problem, fit, condition.responsive, self._recipe)
+        if outputs is None:
+            return None
+        widening = np.sqrt(1 + self.doubts[index].square_error() / self.square_error(index))
+        return replace(outputs, misses=outputs.misses * widening).refitted(problem, fit, self._recipe)
 
     def _errors(self, condition: int) -> tuple[ErrorMaps, tuple[TensorGroup, ...]]:
         """The trained maps and unresolved statistics, changed point by point as the linear stage's errors are."""

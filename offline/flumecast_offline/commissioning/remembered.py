@@ -9,7 +9,7 @@ import numpy as np
 
 from flumecast.arrays import Floats
 from flumecast.errors import FlumecastError
-from flumecast.model import Channel, Manifest, Model
+from flumecast.model import Channel, Manifest, Model, Role
 from flumecast.model.bundle.folder import PROBE_PICTURE, PROBE_TABLE, SURROUNDINGS, Bundle, graph_name
 from flumecast.model.bundle.rules import RULES
 from flumecast_offline.bases.basis import Basis
@@ -22,7 +22,7 @@ from flumecast_offline.fitting.condition import FittedCondition
 from flumecast_offline.fitting.parameter import parameter_graphs
 from flumecast_offline.fitting.record import FlowRecord
 from flumecast_offline.fitting.refit import MOST_COMMISSIONED_CHANNELS, final_graphs
-from flumecast_offline.flows.flow import Flow
+from flumecast_offline.flows.flow import Flow, Series
 from flumecast_offline.recipe import Recipe
 
 AGAIN = "Train it again with its probes as `installed=`"
@@ -34,7 +34,9 @@ def stored_records(model: Model, purpose: str) -> list[FlowRecord]:
     bundle = model.runtime.bundle
     if bundle.has_graph(SURROUNDINGS, 0):
         return [FlowRecord.stored_in(bundle, index) for index in range(len(model.conditions))]
-    if model.manifest.method != "auto":
+    if model.manifest.columns(Role.INPUT):
+        cause = "it has inputs, which change the flow's statistics. Train with `probe_logs=` on the probes' own log"
+    elif model.manifest.method != "auto":
         cause = f'{model.manifest.method} cannot be fitted to real probes. {AGAIN}, with `method="auto"`'
     elif len(model.manifest.sensing_columns) > MOST_COMMISSIONED_CHANNELS:
         cause = f"it has over {MOST_COMMISSIONED_CHANNELS} channels. Train with `probe_logs=` on paired PIV"
@@ -60,6 +62,8 @@ def remembered_basis(model: Model, condition: int, coefficients: Floats, speed: 
 def remembered_flow(model: Model, condition: int, record: FlowRecord, speed: float = 1) -> Flow:
     """Of a `record` that is at `speed` already. It has no frames to read, only their coefficients."""
     fluid = np.isfinite(model.runtime.mean(condition)).ravel()
+    outputs = model.manifest.fitted_outputs
+    growth = speed ** np.array([output.speed_power or 0 for output in outputs])
     return Flow(
         name=model.conditions[condition],
         geometry=model.grid,
@@ -75,6 +79,7 @@ def remembered_flow(model: Model, condition: int, record: FlowRecord, speed: flo
         probeable=fluid[: model.grid.n_points],
         timescale=record.timescale,
         notes=(),
+        outputs=Series(outputs, record.outputs * growth) if outputs else None,
     )
 
 
@@ -104,6 +109,7 @@ def refitted_bundle(
         "rules": RULES,
         "network_tolerance": next(filter(None, tolerances), None),
         "scores": {},  # they were of the probes as described
+        "output_scores": {},
         "provenance": provenance,
     }
     manifest = model.manifest.model_copy(update=shared | changes)

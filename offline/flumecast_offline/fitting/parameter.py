@@ -33,7 +33,7 @@ def require_parameter(parameter: Parameter, flow: Flow, channels: Sequence[Chann
             "Give fewer, or `interpolate=False`."
         )
     outputs = flow.outputs.described if flow.outputs else ()
-    names = [each.name for each in (*channels, *outputs)]
+    names = [channel.name for channel in channels] + [output.name for output in outputs]
     if (is_given and parameter.name in names) or not is_free(
         parameter.name + ESTIMATE, flow.geometry, channels, outputs
     ):

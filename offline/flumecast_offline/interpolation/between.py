@@ -13,7 +13,7 @@ import numpy as np
 
 from flumecast.arrays import Bools, Floats
 from flumecast.model import Channel, Role
-from flumecast.model.sensing import ChannelReader
+from flumecast.model.sensing import ChannelReader, channel_noise
 from flumecast.progress import track
 from flumecast_offline.bases.pod import pod
 from flumecast_offline.data.damage import FEWEST_HELD_OUT
@@ -26,7 +26,7 @@ from flumecast_offline.interpolation.pacing import Replay, can_be_resampled, pac
 from flumecast_offline.interpolation.warping import Warp, fluctuation, half_way
 from flumecast_offline.methods.fit import Problem
 from flumecast_offline.probes.options import SignalOptions
-from flumecast_offline.probes.signals import Signals, channel_noise
+from flumecast_offline.probes.signals import Signals
 from flumecast_offline.probes.simulated import Frames, simulate
 
 MEAN_DOUBT = 0.3  # of what still differs between the warped means: how far a stall's true mean lay from their average
