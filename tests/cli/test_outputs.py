@@ -120,7 +120,7 @@ def test_a_simulation_does_not_replace_a_recording():
     [
         "convert piv.nc -o r.mat",
         "reconstruct model probes.csv -o r.mat",
-        "export run -o a.mp4",
+        "export run -o a.avi",
         "evaluate model piv.nc -o r.pdf",
         "check model probes.csv --calibrate -o c.csv",
         "inspect piv.nc -o a.nc",

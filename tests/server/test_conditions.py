@@ -4,6 +4,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from flumecast.client import Feeder, decode
+from flumecast.model import Status
 from flumecast_offline.recipe import Recipe
 from flumecast_offline.training import train
 from support.flows import as_recording, wake
@@ -28,10 +29,12 @@ def test_conditions_and_scale_reach_frames_snapshots_and_statistics(tmp_path):
         server.kill()
         server.start()
         snapshot = server.http.get("/v1/runs/run/snapshot?seq=690").json()
-        statistics = server.http.get("/v1/runs/run/statistics?layers=mean_u,rms_v").json()
+        statistics = server.http.get("/v1/runs/run/statistics?layers=mean_u,rms_v&unresolved=false").json()
     assert [(frames[seq].condition, frames[seq].scale) for seq in (190, 690)] == [("low", 1.25), ("high", 1.25)]
     assert_allclose(decode(model, frames), fields, atol=1e-5)
     assert (snapshot["condition"], snapshot["scale"]) == ("high", 1.25)
     assert_allclose(np.array(snapshot["field"], float), fields[690], atol=1e-5)
-    u, v = np.ma.masked_invalid(fields.astype(float)).swapaxes(0, 1)
+    is_trusted = [frame.status <= Status.DEGRADED for frame in frames]
+    assert statistics["frames"] == sum(is_trusted)
+    u, v = np.ma.masked_invalid(fields[is_trusted].astype(float)).swapaxes(0, 1)
     assert_allclose(np.array(statistics["field"], float), np.ma.stack([u.mean(0), v.std(0)]).filled(np.nan), atol=1e-4)

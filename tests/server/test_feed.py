@@ -179,7 +179,7 @@ def test_a_feeder_that_never_reads_is_recorded(server, run, many):
         ({"rate": 0}, "rate"),
         ({"replly": "field"}, "replly"),
         ({"point": "1e9,0"}, "outside"),
-        ({"reply": "field", "layers": "q"}, "no layer"),
+        ({"reply": "field", "layers": "pressure"}, "no layer"),
     ],
 )
 def test_a_bad_request_starts_no_run(server, run, query, cause):

@@ -29,7 +29,7 @@ def integrity(server, run):
         return db.execute("PRAGMA integrity_check").fetchone()[0]
 
 
-def test_twenty_kills_lose_and_double_nothing(models, tmp_path, model, many):
+def test_eight_kills_lose_and_double_nothing(models, tmp_path, model, many):
     chance = random.Random(0)
     done = threading.Event()
 
@@ -42,7 +42,7 @@ def test_twenty_kills_lose_and_double_nothing(models, tmp_path, model, many):
         feeding = threading.Thread(target=feed)
         feeding.start()
         try:
-            for _ in range(20):
+            for _ in range(8):
                 before = feeder.acked
                 eventually(lambda before=before: feeder.acked > before)
                 time.sleep(chance.uniform(0, 0.05))

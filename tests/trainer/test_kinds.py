@@ -66,7 +66,7 @@ def mixed(tmp_path_factory):
         ({"instruments": MIXED, "instrument": "adv"}, "a rig of one kind"),
         ({"instruments": MIXED, "probe_rate": 50}, "hot-film samples at 100"),
         ({"instruments": MIXED, "installed": (1, 0)}, "needs a kind out of adv, hot-film, pitot"),
-        ({"instrument": "adv", "probe_logs": "log.csv"}, "cannot be described"),
+        ({"instrument": "adv", "probe_logs": "log.csv", "probes": None}, "cannot be described"),
         ({"instrument": "hot-film", "method": "l2"}, "with their signs"),
         ({"probe_lag": 0.1, "method": "recovery"}, "a delay or a lag"),
         ({"instruments": ["adv", {"rate": 100}], "method": "epod"}, "one rate"),

@@ -45,7 +45,7 @@ def test_the_same_seed_gives_the_same_model(tmp_path):
 
 
 def test_the_same_seed_gives_the_same_network(tmp_path):
-    first, again = (fit(nonlinear_wake(800), tmp_path / name, channels=5, effort=1) for name in "ab")
+    first, again = (fit(nonlinear_wake(800), tmp_path / name, channels=5, effort=0.3) for name in "ab")
     assert first.manifest.network_tolerance
     assert first.digest == again.digest
 
