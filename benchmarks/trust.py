@@ -144,8 +144,9 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
-    case = Case(simulated(given.folder, "stall"))
-    faster = simulated(given.folder, "fast", frames=2000, speed=1.25, seed=4)
+    if {"faults", "dead", "speed"} & set(given.only):
+        case = Case(simulated(given.folder, "stall"))
+        faster = simulated(given.folder, "fast", frames=2000, speed=1.25, seed=4)
     if {"faults", "dead"} & set(given.only):
         model, _ = case.train(channels=14)
         samples = case.samples(model)
