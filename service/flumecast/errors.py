@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import contextmanager
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 Place = tuple[int | str, ...]  # the keys that lead to a fault
 MOST_FAULTS = 5  # one wrong list can hold thousands, and the first few show the cause
@@ -64,6 +64,14 @@ def explain_arguments(error: ValidationError, tables: Container[str] = ()) -> st
         return f"`{place[1] if place[0] in tables and place[1:] else place[0]}=`"
 
     return _faults(error, argument)
+
+
+def checked[Options: BaseModel](kind: type[Options], /, **arguments: object) -> Options:
+    """A user's `arguments` as `kind`, or an error that names those at fault."""
+    try:
+        return kind.model_validate(arguments)
+    except ValidationError as error:
+        raise FlumecastError(explain_arguments(error)) from None
 
 
 def _faults(error: ValidationError, name: Callable[[Place], str]) -> str:

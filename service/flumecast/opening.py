@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import ValidationError
 
 from flumecast.analysis.analysis import Analysis
 from flumecast.analysis.sequence.log import LogSource
 from flumecast.analysis.sequence.selection import Selection
 from flumecast.client.remote import RemoteRun
-from flumecast.errors import FlumecastError, explain_arguments
+from flumecast.errors import FlumecastError, checked
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import stream_samples
 from flumecast.model import Calibration, Model, load
@@ -69,10 +68,7 @@ def open_log(
         return Analysis(Selection(LogSource("samples", model, lambda: rows, calibration)))
     if t is not None:
         raise FlumecastError("`t=` goes with samples in memory. A file has its own times, or takes `log_rate=`.")
-    try:
-        reading = LogOptions(**options)
-    except ValidationError as error:
-        raise FlumecastError(explain_arguments(error)) from None
+    reading = checked(LogOptions, **options)
     return Analysis(Selection(log_files(model, paths, reading, calibration, say)), paths)
 
 

@@ -7,8 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError
-
 from flumecast.analysis.averages.conditional import conditional_average
 from flumecast.analysis.averages.phase_average import BINS, phase_average
 from flumecast.analysis.averages.phases import MODES
@@ -24,7 +22,7 @@ from flumecast.analysis.statistics.comparison import difference, require_compara
 from flumecast.analysis.statistics.interval import interval_statistics
 from flumecast.analysis.statistics.result import Statistics
 from flumecast.analysis.views import Cut
-from flumecast.errors import FlumecastError, explain_arguments
+from flumecast.errors import FlumecastError, checked
 from flumecast.outputs.guard import OutputGuard
 
 if TYPE_CHECKING:
@@ -59,7 +57,7 @@ class Analysis:
 
     def mark(self, name: str, start: float, end: float | None = None) -> Marker:
         """Name an instant or an interval. A run keeps it in its record; a log only for as long as it is open."""
-        return self._selection.source.mark(_checked(Marker, name=name, start=start, end=end))
+        return self._selection.source.mark(checked(Marker, name=name, start=start, end=end))
 
     def unmark(self, marker: Marker) -> None:
         """Remove one of `markers`."""
@@ -104,7 +102,7 @@ class Analysis:
 
         >>> run.phase_average("flap", layers=["u", "v", "swirl"]).swirl.plot(col="phase", col_wrap=4)
         """
-        cut = _checked(Cut, layers=_with_commas(layers))
+        cut = checked(Cut, layers=_with_commas(layers))
         return phase_average(self._selection, on, bins, cut, frequency).to_dataset()
 
     def series(self, points: Places = (), *, layers: Names = (), signals: Names = (), every: int = 1) -> xr.Dataset:
@@ -135,7 +133,7 @@ class Analysis:
         """Write what `flumecast analyse` does, and give the page's path. `options` are those of the command."""
         from flumecast.analysis.report.files import AnalysisFiles
 
-        request = _checked(ReportRequest, point=_as_text(points), **options)
+        request = checked(ReportRequest, point=_as_text(points), **options)
         files = AnalysisFiles(Path(path), OutputGuard(self._inputs, overwrite))
         files.write(self._selection, against._selection if against else None, request)
         return files.page
@@ -151,7 +149,7 @@ class Analysis:
         overwrite: bool = False,
     ) -> int:
         """Write one layer as an MP4 file, and give its number of frames. It needs the program ffmpeg."""
-        options = _checked(MovieOptions, layer=layer, limits=limits, every=every, fps=fps)
+        options = checked(MovieOptions, layer=layer, limits=limits, every=every, fps=fps)
         require_movie_output(Path(path), OutputGuard(self._inputs, overwrite))
         return write_movie(Path(path), self._selection, options)
 
@@ -160,13 +158,6 @@ class Analysis:
 
     def _as_dataset(self, statistics: Statistics) -> xr.Dataset:
         return statistics.require_frames().stack(CroppedGrid(self.model.grid, Crop())).labelled().to_dataset()
-
-
-def _checked[Options: BaseModel](kind: type[Options], **values: Any) -> Options:
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        raise FlumecastError(explain_arguments(error)) from None
 
 
 def _with_commas(names: Names) -> str | None:

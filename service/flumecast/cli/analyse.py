@@ -16,7 +16,7 @@ from flumecast.analysis.sequence.source import Source
 from flumecast.cli.common.files import Overwrite, input_files, read_calibration
 from flumecast.cli.common.flags import with_log_options
 from flumecast.cli.common.terminal import tell
-from flumecast.errors import FlumecastError, explain_arguments
+from flumecast.errors import FlumecastError, checked
 from flumecast.instruments.options import LogOptions
 from flumecast.model import load
 from flumecast.opening import log_files
@@ -64,19 +64,17 @@ def command(
     log: LogOptions,
 ) -> None:
     """Statistics, spectra and averages of a recorded run, or of a model and a log: a report and a NetCDF file."""
-    try:
-        request = ReportRequest(
-            point=tuple(point or ()),
-            resolution=resolution,
-            phase=phase,
-            bins=bins,
-            frequency=frequency,
-            when=when,
-            above=above,
-            below=below,
-        )
-    except ValidationError as error:
-        raise FlumecastError(explain_arguments(error)) from None
+    request = checked(
+        ReportRequest,
+        point=tuple(point or ()),
+        resolution=resolution,
+        phase=phase,
+        bins=bins,
+        frequency=frequency,
+        when=when,
+        above=above,
+        below=below,
+    )
 
     if logs:
         if model:

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import Progress
 from typer import Argument, Option
@@ -16,7 +15,7 @@ from flumecast.analysis.paraview import holds_only_a_series, write_series
 from flumecast.analysis.sequence.selection import Selection
 from flumecast.analysis.sequence.thinning import Thinning
 from flumecast.cli.common.files import Overwrite
-from flumecast.errors import FlumecastError, explain_arguments
+from flumecast.errors import FlumecastError, checked
 from flumecast.model import Estimates, load
 from flumecast.outputs.guard import OutputGuard, require_folder_name
 from flumecast.store.folder import DATA
@@ -86,17 +85,11 @@ def command(
             }
             written = write_estimates(output, source.model, frames, attrs=attributes, spread=uncertainty)
         elif is_movie:
-            written = movie.write_movie(output, selection, _movie_options(every=every, **of_movie), advance)
+            options = checked(movie.MovieOptions, every=every, **of_movie)
+            written = movie.write_movie(output, selection, options, advance)
         else:
             written, output = write_series(output, run, source.model, frames, spread=uncertainty)
     print(f"Wrote {written:,} {'frame' if written == 1 else 'frames'} to {output}")
-
-
-def _movie_options(**given: object) -> movie.MovieOptions:
-    try:
-        return movie.MovieOptions.model_validate(given)
-    except ValidationError as error:
-        raise FlumecastError(explain_arguments(error)) from None
 
 
 def _thinned(selection: Selection, every: int, advance: Callable[[int], None]) -> Iterator[Estimates]:
