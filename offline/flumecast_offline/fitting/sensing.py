@@ -27,8 +27,7 @@ def sense(
 ) -> tuple[tuple[Channel, ...], list[Signals]]:
     """The channels that all conditions share, and each one's signals. `basis` is the first flow's."""
     if logged and recipe.has_logged_instruments:
-        channels = logged[0].columns.instruments
-        signals = [replace(logs.instruments, noise=recipe.noise or 0) for logs in logged]
+        channels, signals = logged_instruments(logged, recipe)
     else:
         channels, signals = _placed(flows, basis, recipe, note)
     if not (logged and flows[0].inputs):
@@ -60,6 +59,11 @@ def logs_of(flows: Sequence[Flow], recipe: Recipe, note: Callable[[str], None]) 
     if len({logs.columns for logs in logged}) > 1:
         raise FlumecastError("The conditions' probe logs must have the same columns, in the same order and units.")
     return logged
+
+
+def logged_instruments(logged: Sequence[Logged], recipe: Recipe) -> tuple[tuple[Channel, ...], list[Signals]]:
+    """Their channels, and each flow's signals."""
+    return logged[0].columns.instruments, [replace(logs.instruments, noise=recipe.noise or 0) for logs in logged]
 
 
 def _placed(

@@ -1,12 +1,11 @@
 """The columns of probe logs, in the order in which they tell most of the field."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from flumecast_offline.data.timescale import timescale
-from flumecast_offline.fitting.sensing import logs_of
+from flumecast_offline.fitting.sensing import logged_instruments, logs_of
 from flumecast_offline.flows.flow import Flow
 from flumecast_offline.probes.examples import Examples
 from flumecast_offline.probes.placement.least_error import LAGS
@@ -20,9 +19,7 @@ MOST_STATES = 2048  # columns times lags, whose covariance each step updates
 
 def rank_columns(flows: Sequence[Flow], recipe: Recipe, most: int, note: Callable[[str], None]) -> tuple[str, ...]:
     """Up to `most` names. Each adds most to those before it, over all conditions and on the fitted frames alone."""
-    all_logs = logs_of(flows, recipe, note)
-    channels = all_logs[0].columns.instruments
-    signals = [replace(logs.instruments, noise=recipe.noise or 0) for logs in all_logs]
+    channels, signals = logged_instruments(logs_of(flows, recipe, note), recipe)
     posteriors = [_ColumnPosterior(flow, logged, recipe) for flow, logged in zip(flows, signals, strict=True)]
     ranked: list[int] = []
     for _ in range(min(most, len(channels))):
