@@ -10,18 +10,12 @@ from numpy.testing import assert_allclose
 from scipy.signal import welch
 
 from flumecast import open_log
-from flumecast.cli.main import main
 from flumecast.client import Feeder
+from support.commands import run as run_command
 from support.flows import RATE
 from support.forced import forced
 from support.rigs import write_log
 from support.servers import serving
-
-
-def run_command(*arguments):
-    with pytest.raises(SystemExit) as ended:
-        main(list(map(str, arguments)))
-    return ended.value.code
 
 
 def test_an_outputs_statistics_and_spectrum(controlled, trial):

@@ -20,8 +20,6 @@ from support.servers import RedisServer, eventually, serving
 
 @pytest.fixture(scope="module")
 def bus():
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
     with RedisServer() as running:
         yield running
 

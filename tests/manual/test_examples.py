@@ -45,8 +45,6 @@ def lab(tmp_path):
 
 @pytest.mark.parametrize("manual", MANUALS)
 def test_every_python_example_runs(lab, manual):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
     text = "".join(page.read_text("utf-8") for page in MANUALS[manual])
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert len(examples) >= 8

@@ -6,17 +6,10 @@ import xarray as xr
 from PIL import Image
 
 from flumecast.analysis.netcdf import field_writer
-from flumecast.cli.main import main
 from flumecast.model import Calibration
 from flumecast_offline.readers import open_recordings
+from support.commands import run
 from support.flows import GRID, RATE
-
-
-def run(*arguments):
-    """None, or the error."""
-    with pytest.raises(SystemExit) as end:
-        main(list(map(str, arguments)))
-    return end.value.code or None
 
 
 def stacked(dataset):

@@ -53,8 +53,6 @@ def recorded(server, samples):
 
 @pytest.fixture
 def redis():
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
     with RedisServer() as running:
         yield running
 

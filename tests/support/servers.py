@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import pytest
 
 
 def eventually(probe, seconds=30):
@@ -103,6 +104,11 @@ def serving(models, data, *options, env=None):
 
 class RedisServer(Process):
     """Keeps nothing, so it comes back empty."""
+
+    def __init__(self):
+        if not shutil.which("redis-server"):
+            pytest.skip("redis-server is not installed")
+        super().__init__()
 
     def start(self):
         if not self.port:

@@ -7,12 +7,12 @@ import pytest
 import xarray as xr
 
 from flumecast import FlumecastError
-from flumecast.cli.main import main
 from flumecast.instruments.options import LogOptions
 from flumecast.instruments.samples import read_samples
 from flumecast.model import Channel
 from flumecast_offline.logs import read_log
 from flumecast_offline.training import train
+from support.commands import run
 from support.flows import RATE, X, Y, as_recording, relative_error, wake
 
 AMBIENT = 101325
@@ -20,13 +20,6 @@ FIELDS = wake(500)
 SWAY = 0.1 * (FIELDS - FIELDS.mean(0)).astype(float)  # about 0.01
 TAPS = SWAY[:, 0, 7, [8, 12, 16, 20]]
 NAMES = ["a", "b", "c", "d"]
-
-
-def run(*words):
-    """None, or the error."""
-    with pytest.raises(SystemExit) as end:
-        main([str(word) for word in words])
-    return end.value.code or None
 
 
 def pressure_field(values):
